@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.16)
-project(dfpdes VERSION 0.3.0 LANGUAGES C DESCRIPTION "Parallel simulator of Dragonfly interconnects")
+project(dfpdes VERSION 0.4.0 LANGUAGES C DESCRIPTION "Parallel simulator of Dragonfly interconnects")
 
 option(DFPDES_TESTS "Build the tests (needs Check)" OFF)
 option(DFPDES_WERROR "Treat warnings as errors" OFF)

@@ -10,7 +10,7 @@
 #include "core/codec.h"
 
 /* Raise it when what is saved changes, and keep reading the older ones by the codec's `version`. */
-enum { DFP_SNAPSHOT_VERSION = 1 };
+enum { DFP_SNAPSHOT_VERSION = 2 };
 
 /* Fails, and names the element, if a prepared model has one with state that it cannot save. */
 bool dfp_snapshot_is_possible(const dfp_model *model, dfp_error *error);
