@@ -90,6 +90,7 @@ static bool share_out_vcs(dfp_model *model, dfp_error *error)
     if (model->vcs < classes || classes > DFP_MAX_VCS)
         return DFP_REFUSE(error, "router.virtual_channels", "%s routing needs %u here to be free of deadlock, not %u",
                           model->routing->element.name, classes, (uint32_t)dfp_min(model->vcs, DFP_MAX_VCS));
+    model->routing_vcs = model->vcs;
     while (1U << model->vc_shift < model->vcs)
         model->vc_shift++;
     model->shares_vcs = model->vcs > classes;
@@ -122,16 +123,38 @@ static bool check_buffer(const dfp_model *model, const char *key, int64_t bytes,
     return true;
 }
 
+static int64_t round_trip_ps_of(const dfp_link_class *link_class)
+{
+    return link_class->flight_ps[0] + link_class->full_packet_ps + link_class->credit_ps;
+}
+
+static int64_t round_trip_packets_of(const dfp_link_class *link_class)
+{
+    return (round_trip_ps_of(link_class) + link_class->full_packet_ps - 1) / link_class->full_packet_ps;
+}
+
+/* An adaptive routing compares the queues of different links. A full shallow buffer would look shorter than the credits
+ * that a long link has in flight, so the links between routers get one depth. No routing chooses among host links. */
+static int64_t auto_buffer_bytes(const dfp_model *model, uint32_t index)
+{
+    int64_t packets = round_trip_packets_of(&model->classes[index]);
+
+    if (index != DFP_HOST_CLASS && model->router.auto_buffers == DFP_EQUAL_BUFFERS)
+        for (uint32_t i = DFP_HOST_CLASS + 1; i < model->class_count; i++)
+            if (model->shape.links[i])
+                packets = dfp_max(packets, round_trip_packets_of(&model->classes[i]));
+    return model->packet_bytes *
+           dfp_min(dfp_max(2 * packets, AUTO_BUFFER_PACKETS), MAX_PORT_BYTES / model->vcs / model->packet_bytes);
+}
+
 static bool size_buffer(dfp_model *model, uint32_t index, dfp_text *notices, dfp_error *error)
 {
     const dfp_link_settings *given = &model->links[index];
     dfp_link_class *link_class = &model->classes[index];
     bool per_port = given->buffer_per_port.amount != DFP_UNSET;
     dfp_short_text key = link_key(model, index, per_port ? "buffer_per_port" : "buffer");
-    int64_t round_trip_ps = link_class->flight_ps[0] + link_class->full_packet_ps + link_class->credit_ps;
-    int64_t round_trip_packets = (round_trip_ps + link_class->full_packet_ps - 1) / link_class->full_packet_ps;
-    int64_t bytes = model->packet_bytes * dfp_min(dfp_max(2 * round_trip_packets, AUTO_BUFFER_PACKETS),
-                                                  MAX_PORT_BYTES / model->vcs / model->packet_bytes);
+    int64_t round_trip_ps = round_trip_ps_of(link_class), round_trip_packets = round_trip_packets_of(link_class);
+    int64_t bytes = auto_buffer_bytes(model, index);
 
     /* A pause is told from a packet's credit by its size. */
     if (dfp_router_pauses(model)) {
@@ -142,7 +165,7 @@ static bool size_buffer(dfp_model *model, uint32_t index, dfp_text *notices, dfp
         return DFP_REFUSE(error, key.chars,
                           "these links have a buffer size per VC too; give one, or set buffer = auto");
     if (per_port)
-        bytes = dfp_buffer_bytes(given->buffer_per_port, model->packet_bytes) / model->vcs;
+        bytes = dfp_buffer_bytes(given->buffer_per_port, model->packet_bytes) / model->routing_vcs;
     else if (given->buffer.amount != DFP_UNSET)
         bytes = dfp_buffer_bytes(given->buffer, model->packet_bytes);
     if (!check_buffer(model, key.chars, bytes, error))

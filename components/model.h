@@ -33,10 +33,13 @@ typedef struct {
     double efficiency; /* The share of the raw rate above that packets get; zero counts as all. */
 } dfp_link_settings;
 
+enum { DFP_EQUAL_BUFFERS, DFP_BUFFERS_PER_LINK };
+
 typedef struct {
     int64_t delay_ps, credit_delay_ps, horizon_ps;
     dfp_buffer_size output_buffer;
     int64_t virtual_channels;
+    int auto_buffers;
 } dfp_router_settings;
 
 enum { DFP_INJECT_ON_FIRST_CLASS, DFP_INJECT_ON_ALL };
@@ -114,6 +117,7 @@ struct dfp_model {
     int64_t endpoint_bits_per_second;
     double endpoint_bytes_per_ps;
     int64_t drain_bits_per_second; /* At which a NIC sends what a processor writes into it. */
+    uint32_t routing_vcs;          /* The first of `vcs`. The others lead round faults. */
     size_t nic_state_bytes;        /* The NIC model's own, for each endpoint. */
     int64_t lookahead_ps, inner_ps;
     int64_t measure_start_ps, measure_end_ps, stop_ps;

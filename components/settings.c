@@ -10,7 +10,7 @@ const dfp_param dfp_link_params[] = {
      "The time that a head takes to cross. The default of a Dragonfly's global links is 100ns.", .max = "1s"},
     {"buffer", DFP_BUFFER_SIZE, offsetof(dfp_link_settings, buffer), "auto",
      "The space for each VC at the receiving end. With auto: its share of buffer_per_port if that is given, else two "
-     "credit round trips, and at least 32 packets.",
+     "credit round trips of the link that router.auto_buffers names, and at least 32 packets.",
      .word = "auto"},
     {"buffer_per_port", DFP_BUFFER_SIZE, offsetof(dfp_link_settings, buffer_per_port), "none",
      "The space at the receiving end, split evenly among the VCs; in place of buffer.", .word = "none"},
@@ -32,6 +32,10 @@ const dfp_param dfp_router_params[] = {
      "VCs a link. With auto: what the routing needs, or those of all service classes together. More are shared out; "
      "fewer are refused.",
      .min = "1", .max = "32", .word = "auto"},
+    {"auto_buffers", DFP_CHOICE, offsetof(dfp_router_settings, auto_buffers), "equal",
+     "Whose round trip sizes a buffer = auto between two routers: the longest of all such links, so that all are "
+     "equally deep, as in BookSim's papers; or each link's own, as in FOGSim's. A host link always goes by its own.",
+     .choices = "equal|per-link"},
     {0},
 };
 
