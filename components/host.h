@@ -42,6 +42,12 @@ enum {
     DFP_TRAIT_ANSWERS = 128, /* The data of a get. */
 };
 
+/* Whether a packet of that kind, of a message with those traits, is a control packet. */
+static inline bool dfp_is_control(dfp_packet_kind kind, uint8_t traits)
+{
+    return kind == DFP_KIND_EMPTY ? traits & DFP_TRAIT_PROTOCOL : kind != DFP_KIND_DATA && kind != DFP_KIND_GOT;
+}
+
 typedef struct {
     dfp_match_entry entry;
     uint64_t token;
@@ -75,14 +81,14 @@ typedef struct dfp_flow {
     dfp_pacing pacing;
 } dfp_flow;
 
-/* A packet that waits to be sent: one without data, or one that was lost. */
+/* A notice or a handshake that waits to be sent. */
 typedef struct {
     uint32_t source, destination, value;
     uint16_t job;
     uint8_t kind;
-    bool fills_window;
-    uint32_t wire_bytes; /* Zero for a header alone. */
 } dfp_errand;
+
+typedef DFP_QUEUE(dfp_packet) dfp_packet_queue;
 
 /* The endpoints that a NIC has heard from lately, for congestion control. */
 typedef struct {
@@ -96,6 +102,7 @@ typedef struct {
 typedef struct {
     dfp_flow *turn_first, *turn_last;
     DFP_QUEUE(dfp_errand) errands;
+    dfp_packet_queue lost;
     uint64_t crowding_notices; /* Since its data last left; see dfp_hosts_find_starved. No result depends on it. */
 } dfp_outbox;
 
@@ -304,6 +311,7 @@ void dfp_costs_complete(dfp_rank *sender, uint8_t traits, uint64_t token, int64_
 /* outbox.c */
 void dfp_outbox_add_data(dfp_host *host, dfp_message *message);
 void dfp_outbox_add_errand(dfp_host *host, dfp_errand errand);
+void dfp_outbox_add_lost(dfp_host *host, const dfp_packet *lost);
 /* Lets congestion control see a packet of data or a notice that has arrived. */
 void dfp_outbox_observe(dfp_host *host, const dfp_packet *packet);
 
@@ -314,6 +322,12 @@ static inline bool dfp_outbox_is_ready(const dfp_host *host)
     return host->ready_services;
 }
 
-/* Makes a class's next packet, all but its time and identity, for a link that takes it now. */
-void dfp_outbox_take(dfp_host *host, uint32_t service, const dfp_link_class *link_class, int64_t now_ps,
+static inline bool dfp_outbox_holds_any(const dfp_outbox *outbox)
+{
+    return outbox->turn_first || outbox->errands.count || outbox->lost.count;
+}
+
+/* Makes a class's next packet, all but its time and identity, for a link that takes it now. Returns whether it is a
+ * lost one instead, which is to be copied. */
+bool dfp_outbox_take(dfp_host *host, uint32_t service, const dfp_link_class *link_class, int64_t now_ps,
                      dfp_packet *packet);

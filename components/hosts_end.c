@@ -153,8 +153,10 @@ void dfp_hosts_free(dfp_network *network)
     dfp_spares_free(&hosts->spare_receives);
     dfp_spares_free(&hosts->spare_flows);
     for (size_t i = 0; i < hosts->all.count; i++) {
-        for (uint32_t service = 0; service < dfp_service_count(&network->model); service++)
+        for (uint32_t service = 0; service < dfp_service_count(&network->model); service++) {
             free(hosts->all.items[i]->outboxes[service].errands.items);
+            free(hosts->all.items[i]->outboxes[service].lost.items);
+        }
         free(hosts->all.items[i]->senders.endpoints.items);
         free(hosts->all.items[i]);
     }

@@ -33,8 +33,40 @@ static void code_errand(const dfp_model *model, dfp_codec *codec, dfp_errand *er
     DFP_CODE(codec, errand->value);
     DFP_CODE_BELOW(codec, errand->job, model->job_count);
     DFP_CODE_BELOW(codec, errand->kind, DFP_KIND_ACK + 1);
-    DFP_CODE(codec, errand->fills_window);
-    DFP_CODE_BELOW(codec, errand->wire_bytes, (uint64_t)model->packet_bytes + 1);
+}
+
+/* Format 1 has the lost packets among the errands, where they differ by having a size. */
+static void restore_mixed_errands(const dfp_model *model, dfp_codec *codec, dfp_outbox *outbox)
+{
+    for (size_t left = dfp_code_count(codec, 0); left; left--) {
+        dfp_errand errand = {0};
+        dfp_packet lost = {.slot = model->slots.timeout, .flags = DFP_PACKET_OF_JOB, .first_due_ps = DFP_UNSET};
+
+        code_errand(model, codec, &errand);
+        DFP_CODE(codec, lost.fills_window);
+        DFP_CODE_BELOW(codec, lost.bytes, (uint64_t)model->packet_bytes + 1);
+        lost.source = errand.source;
+        lost.destination = errand.destination;
+        lost.message = errand.value;
+        lost.job = errand.job;
+        lost.kind = errand.kind;
+        if (lost.bytes)
+            *DFP_PUSH(outbox->lost) = lost;
+        else
+            *DFP_PUSH(outbox->errands) = errand;
+    }
+}
+
+static void code_outbox(const dfp_model *model, dfp_codec *codec, dfp_outbox *outbox)
+{
+    if (!dfp_code_since(codec, 2)) {
+        restore_mixed_errands(model, codec, outbox);
+        return;
+    }
+    DFP_CODE_QUEUE_LENGTH(codec, outbox->errands);
+    for (size_t i = outbox->errands.first; i < outbox->errands.count; i++)
+        code_errand(model, codec, &outbox->errands.items[i]);
+    dfp_code_packets(model, codec, &outbox->lost);
 }
 
 static void code_senders(dfp_codec *codec, dfp_host *host)
@@ -70,12 +102,8 @@ void dfp_code_host(dfp_codec *codec, dfp_host *host)
     code_senders(codec, host);
     dfp_code_messages(codec, host);
     for (uint32_t service = 0; service < dfp_service_count(model); service++) {
-        dfp_outbox *outbox = &host->outboxes[service];
-
-        DFP_CODE_QUEUE_LENGTH(codec, outbox->errands);
-        for (size_t i = outbox->errands.first; i < outbox->errands.count; i++)
-            code_errand(model, codec, &outbox->errands.items[i]);
-        if (codec->restores && (outbox->errands.count || outbox->turn_first))
+        code_outbox(model, codec, &host->outboxes[service]);
+        if (codec->restores && dfp_outbox_holds_any(&host->outboxes[service]))
             host->ready_services |= 1U << service;
     }
 }

@@ -32,6 +32,9 @@ void dfp_code_host(dfp_codec *codec, dfp_host *host);
 void dfp_code_link_bytes(dfp_network *network, uint32_t unit, dfp_codec *codec);
 void dfp_code_job_totals(dfp_network *network, dfp_codec *codec);
 
+/* snapshot_events.c */
+void dfp_code_packets(const dfp_model *model, dfp_codec *codec, dfp_packet_queue *queue);
+
 /* hosts_snapshot_messages.c */
 void dfp_code_match_lists(dfp_codec *codec, dfp_rank *rank);
 /* All but the unexpected ones, with the flows in which some wait. */

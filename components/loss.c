@@ -44,6 +44,11 @@ bool dfp_stranding_precedes(const dfp_stranding *one, const dfp_stranding *other
                                                   : one->is_connected < other->is_connected;
 }
 
+static bool follows_last_news(const dfp_faults *faults, int64_t time_ps)
+{
+    return dfp_faults_epoch(faults, dfp_faults_news_ps(faults, time_ps)) == faults->change_count;
+}
+
 /* What failures without an end cut off stays so. After the last news, so does a packet for which no way is found. */
 static void see_if_stranded(dfp_network *network, const dfp_packet *packet)
 {
@@ -56,8 +61,8 @@ static void see_if_stranded(dfp_network *network, const dfp_packet *packet)
                                             dfp_nic_of(model, packet->destination), packet->time_ps);
     const bool stranded =
         found.is_connected
-            ? packet->flags & DFP_PACKET_GIVEN_UP &&
-                  dfp_faults_epoch(faults, dfp_faults_news_ps(faults, packet->due_ps)) == faults->change_count
+            ? packet->flags & DFP_PACKET_GIVEN_UP && (follows_last_news(faults, packet->due_ps) ||
+                                                      (packet->flags & DFP_PACKET_OF_JOB && packet->follows_last_news))
             : packet->flags & DFP_PACKET_OF_JOB || faults->cut_off == DFP_CUT_OFF_STOPS;
 
     if (stranded && dfp_stranding_precedes(&found, &escape->stranding))
@@ -67,13 +72,16 @@ static void see_if_stranded(dfp_network *network, const dfp_packet *packet)
 static void count_loss(dfp_network *network, const dfp_packet *packet)
 {
     dfp_stats *stats = &network->stats;
-    const bool is_bare = network->model.responses && dfp_packet_is_bare(packet);
+    const bool is_measured = packet->flags & DFP_PACKET_MEASURED;
 
     stats->totals.digest += dfp_hash_pair(dfp_packet_identity(packet), (uint64_t)packet->time_ps);
     stats->totals.dropped++;
-    stats->totals.lost[stats->epoch.part] += !is_bare;
     stats->epoch.sample->dropped++;
-    stats->outstanding -= (packet->flags & DFP_PACKET_MEASURED) != 0;
+    if (packet->flags & DFP_PACKET_OF_JOB || (network->model.responses && packet->is_control))
+        return;
+    stats->totals.lost[stats->epoch.part]++;
+    stats->totals.measured_lost += is_measured;
+    stats->outstanding -= is_measured;
 }
 
 /* This stands for the timeout of the NIC that waits for an answer: the sender, or the one whom an ACK was for. */
@@ -86,6 +94,8 @@ static void post_timeout(dfp_network *network, dfp_packet *packet)
     packet->time_ps += dfp_max(model->faults->resend_ps, model->lookahead_ps);
     packet->component = to.component;
     packet->slot = model->slots.timeout;
+    packet->follows_last_news = follows_last_news(model->faults, packet->time_ps);
+    packet->first_due_ps = packet->due_ps;
     packet->due_ps = (int64_t)dfp_packet_identity(packet); /* A sequenced event's sequence. */
     dfp_post_sequenced(&network->scheduler, to.unit, (const dfp_sequenced_event *)packet);
 }

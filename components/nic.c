@@ -29,17 +29,58 @@ DFP_COLD void dfp_nic_set_stalled(const dfp_model *model, dfp_node *node, bool s
         dfp_port_add_waiting(model, node, port, 0, stalled ? 1 : -1, now_ps);
 }
 
+/* For a packet that adds nothing to what is due. */
+static void enrol_on_wire(dfp_stats *stats, dfp_endpoint *endpoint, dfp_packet *packet, int64_t due_ps)
+{
+    packet->due_ps = due_ps;
+    packet->source = endpoint->source.id;
+    packet->counter = endpoint->source.counter++;
+    stats->totals.injected++;
+    stats->epoch.sample->injected++;
+}
+
 void dfp_nic_enrol_for_job(dfp_network *network, dfp_endpoint *endpoint, dfp_packet *packet, int64_t now_ps,
                            int64_t payload_bytes)
 {
+    if (packet->is_control) {
+        enrol_on_wire(&network->stats, endpoint, packet, now_ps);
+        return;
+    }
     const int64_t measuring = network->stats.epoch.measuring;
     const uint64_t unfilled = (uint64_t)((network->model.nic.payload_bytes - payload_bytes) & measuring);
 
-    dfp_nic_enrol(network, endpoint, packet, now_ps, packet->flags | DFP_PACKET_OF_JOB);
+    dfp_nic_enrol(network, endpoint, packet, now_ps, packet->flags);
     endpoint->source.counter++;
     endpoint->sent_for_jobs += (uint64_t)(1 & measuring);
     endpoint->sent_unfilled_bytes += unfilled;
     network->stats.totals.due_unfilled_bytes += unfilled;
+}
+
+void dfp_nic_enrol_again(dfp_network *network, dfp_endpoint *endpoint, dfp_packet *packet, const dfp_packet *lost,
+                         int64_t now_ps, int64_t payload_bytes)
+{
+    if (lost->is_control || lost->first_due_ps == DFP_UNSET) {
+        dfp_nic_enrol_for_job(network, endpoint, packet, now_ps, payload_bytes);
+        return;
+    }
+    enrol_on_wire(&network->stats, endpoint, packet, lost->first_due_ps);
+    packet->flags |= lost->flags & DFP_PACKET_MEASURED;
+    if (network->model.watches_packets)
+        packet->flags |= dfp_nic_watch_flags(network, packet);
+}
+
+dfp_packet dfp_nic_copy_of(const dfp_packet *lost)
+{
+    return (dfp_packet){.bytes = lost->bytes,
+                        .source = lost->source,
+                        .destination = lost->destination,
+                        .flags = lost->flags & (DFP_PACKET_OF_JOB | DFP_PACKET_RESPONSE),
+                        .message = lost->message,
+                        .job = lost->job,
+                        .kind = lost->kind,
+                        .is_control = lost->is_control,
+                        .follows_last_news = lost->follows_last_news,
+                        .payload = lost->payload};
 }
 
 void dfp_nic_count_unfilled(dfp_network *network, dfp_endpoint *endpoint, int64_t payload_bytes)

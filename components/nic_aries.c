@@ -75,9 +75,8 @@ static void submit(dfp_network *network, dfp_node *node, uint32_t endpoint, cons
 
 static void count(dfp_network *network, dfp_endpoint *endpoint, const dfp_packet *packet)
 {
-    if (dfp_packet_is_bare(packet)) {
-        dfp_nic_count_arrival(&network->stats, endpoint, packet);
-        network->stats.epoch.sample->bare++;
+    if (packet->is_control) {
+        dfp_nic_count_control(&network->stats, endpoint, packet);
         return;
     }
     dfp_nic_count_delivery(network, endpoint, packet);

@@ -30,8 +30,6 @@ typedef struct {
     } engines[DFP_ARIES_ENGINES];
 } dfp_aries_nic;
 
-typedef DFP_QUEUE(dfp_packet) dfp_packet_queue;
-
 /* One endpoint's NIC. */
 typedef struct {
     int64_t sender_free_ps, receiver_free_ps, engine_free_ps[DFP_ARIES_ENGINES];

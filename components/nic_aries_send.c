@@ -62,7 +62,8 @@ static int64_t supplied_ps(const sender *from, uint32_t supply)
     return from->state->engine_free_ps[supply - DFP_ARIES_FIRST_ENGINE];
 }
 
-static void commit(const sender *from, const way *out, const dfp_packet *made)
+/* `lost` is the packet of which this one is a copy, or NULL. */
+static void commit(const sender *from, const way *out, const dfp_packet *made, const dfp_packet *lost)
 {
     dfp_network *network = from->network;
     const dfp_link *link = &from->node->links[out->port];
@@ -71,15 +72,10 @@ static void commit(const sender *from, const way *out, const dfp_packet *made)
                                        dfp_link_class_ps(dfp_class_of(&network->model, link), made->bytes));
 
     from->state->sender_free_ps = from->now_ps + dfp_aries_pipeline_ps(from->config, dfp_aries_carried_bytes(made));
-    if (dfp_packet_is_bare(made)) {
-        packet->due_ps = from->now_ps;
-        packet->source = from->endpoint->source.id;
-        packet->counter = from->endpoint->source.counter++;
-        network->stats.totals.injected++;
-        network->stats.epoch.sample->injected++;
-    } else {
+    if (lost)
+        dfp_nic_enrol_again(network, from->endpoint, packet, lost, from->now_ps, made->payload);
+    else
         dfp_nic_enrol_for_job(network, from->endpoint, packet, from->now_ps, made->payload);
-    }
     if (made->flags & DFP_PACKET_OF_JOB)
         dfp_hosts_count_link(network, from->node, out->port, made);
 }
@@ -93,11 +89,12 @@ static void respond(const sender *from, const way *out, uint32_t line)
         .message = request->message,
         .job = request->job,
         .kind = line == DFP_ARIES_READS ? DFP_KIND_GOT : DFP_KIND_ACK,
+        .is_control = line != DFP_ARIES_READS,
         .payload = line == DFP_ARIES_READS ? request->payload : 0,
     };
 
     made.bytes = dfp_aries_wire_bytes(from->config, from->config->response_flits, made.payload);
-    commit(from, out, &made);
+    commit(from, out, &made, NULL);
     if (dfp_aries_holds_credits(&from->network->model))
         dfp_nic_release(from->network, from->node, request, from->now_ps);
     DFP_DROP_FRONT(from->state->unanswered[line]);
@@ -115,11 +112,12 @@ static void request(const sender *from, const way *out, uint32_t engine)
         .message = transfer->message,
         .job = transfer->job,
         .kind = transfer->kind,
+        .is_control = dfp_is_control(transfer->kind, transfer->traits),
         .payload = (uint8_t)dfp_min(transfer->bytes, model->nic.payload_bytes),
     };
 
     made.bytes = dfp_aries_wire_bytes(from->config, from->config->request_flits, dfp_aries_carried_bytes(&made));
-    commit(from, out, &made);
+    commit(from, out, &made, NULL);
     from->state->engine_free_ps[engine] =
         from->now_ps + (made.payload == model->nic.payload_bytes
                             ? from->config->engines[engine].full_packet_ps
@@ -138,15 +136,9 @@ static void request(const sender *from, const way *out, uint32_t engine)
 static void resend(const sender *from, const way *out, bool response)
 {
     const dfp_packet *lost = DFP_FRONT(from->state->lost[response]);
+    const dfp_packet copy = dfp_nic_copy_of(lost);
 
-    commit(from, out,
-           &(dfp_packet){.bytes = lost->bytes,
-                         .destination = lost->destination,
-                         .flags = lost->flags & (DFP_PACKET_OF_JOB | DFP_PACKET_RESPONSE),
-                         .message = lost->message,
-                         .job = lost->job,
-                         .kind = lost->kind,
-                         .payload = lost->payload});
+    commit(from, out, &copy, lost);
     DFP_DROP_FRONT(from->state->lost[response]);
     dfp_aries_note_stock(from->state, dfp_aries_lost_supply(response), from->state->lost[response].count);
 }

@@ -1,6 +1,6 @@
 /* The Aries NIC's state in a snapshot. */
+#include "components/hosts_snapshot.h"
 #include "components/nic_aries.h"
-#include "components/snapshot.h"
 
 static void code_descriptor(const dfp_model *model, dfp_codec *codec, dfp_descriptor *transfer)
 {
@@ -15,13 +15,6 @@ static void code_descriptor(const dfp_model *model, dfp_codec *codec, dfp_descri
     DFP_CODE(codec, transfer->kind);
     DFP_CODE(codec, transfer->traits);
     DFP_CODE(codec, transfer->in_blocks);
-}
-
-static void code_packets(const dfp_model *model, dfp_codec *codec, dfp_packet_queue *queue)
-{
-    DFP_CODE_QUEUE_LENGTH(codec, *queue);
-    for (size_t i = queue->first; i < queue->count; i++)
-        dfp_code_packet(model, codec, &queue->items[i]);
 }
 
 void dfp_aries_code(const dfp_model *model, dfp_node *node, dfp_codec *codec)
@@ -41,11 +34,11 @@ void dfp_aries_code(const dfp_model *model, dfp_node *node, dfp_codec *codec)
             dfp_aries_note_stock(state, DFP_ARIES_FIRST_ENGINE + engine, state->transfers[engine].count);
         }
         for (uint32_t line = 0; line < DFP_ARIES_ANSWERS; line++) {
-            code_packets(model, codec, &state->unanswered[line]);
+            dfp_code_packets(model, codec, &state->unanswered[line]);
             dfp_aries_note_stock(state, DFP_ARIES_FIRST_ANSWER + line, state->unanswered[line].count);
         }
         for (size_t line = 0; line < DFP_COUNT(state->lost); line++) {
-            code_packets(model, codec, &state->lost[line]);
+            dfp_code_packets(model, codec, &state->lost[line]);
             dfp_aries_note_stock(state, dfp_aries_lost_supply(line), state->lost[line].count);
         }
     }

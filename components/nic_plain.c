@@ -13,14 +13,21 @@ static uint32_t inject_for_host(dfp_network *network, dfp_node *node, uint32_t s
 {
     const dfp_link_class *link_class = dfp_class_of(&network->model, &node->links[port]);
     dfp_nic *nic = node->queues;
-    dfp_packet made;
+    dfp_packet made, lost;
+    const bool is_resent = dfp_outbox_take(nic->host, service, link_class, now_ps, &made);
 
-    dfp_outbox_take(nic->host, service, link_class, now_ps, &made);
+    if (is_resent) {
+        lost = made;
+        made = dfp_nic_copy_of(&lost);
+    }
+    dfp_endpoint *endpoint = &nic->endpoints[made.source - nic->endpoints[0].source.id];
     dfp_packet *packet = dfp_port_send(network, node, port, vc, &made, made.bytes, now_ps, now_ps,
                                        dfp_link_class_ps(link_class, made.bytes));
 
-    dfp_nic_enrol_for_job(network, &nic->endpoints[made.source - nic->endpoints[0].source.id], packet, now_ps,
-                          payload_of(&network->model, &made));
+    if (is_resent)
+        dfp_nic_enrol_again(network, endpoint, packet, &lost, now_ps, payload_of(&network->model, &made));
+    else
+        dfp_nic_enrol_for_job(network, endpoint, packet, now_ps, payload_of(&network->model, &made));
     dfp_hosts_count_link(network, node, port, &made);
     return made.bytes;
 }
@@ -148,6 +155,18 @@ void dfp_nic_on_credit(dfp_scheduler *scheduler, dfp_event *event)
         dfp_nic_pump(network, node, event->time_ps);
 }
 
+static void take_for_host(dfp_network *network, const dfp_node *node, dfp_endpoint *endpoint, const dfp_packet *packet)
+{
+    if (packet->is_control) {
+        dfp_nic_count_control(&network->stats, endpoint, packet);
+    } else {
+        dfp_nic_count_delivery(network, endpoint, packet);
+        dfp_nic_count_unfilled(network, endpoint, payload_of(&network->model, packet));
+    }
+    dfp_nic_release(network, node, packet, packet->time_ps);
+    dfp_hosts_on_packet(((dfp_nic *)node->queues)->host, packet);
+}
+
 void dfp_nic_on_packet(dfp_scheduler *scheduler, dfp_event *event)
 {
     dfp_network *network = dfp_network_of(scheduler);
@@ -156,20 +175,18 @@ void dfp_nic_on_packet(dfp_scheduler *scheduler, dfp_event *event)
     const dfp_packet *packet = (const dfp_packet *)event;
     dfp_endpoint *endpoint = dfp_nic_addressee(&network->model, nic, packet);
 
+    if (DFP_UNLIKELY(packet->flags & DFP_PACKET_OF_JOB)) {
+        take_for_host(network, node, endpoint, packet);
+        return;
+    }
     dfp_nic_count_delivery(network, endpoint, packet);
     dfp_nic_release(network, node, packet, packet->time_ps);
-    if (DFP_UNLIKELY(packet->flags & DFP_PACKET_OF_JOB)) {
-        dfp_nic_count_unfilled(network, endpoint, payload_of(&network->model, packet));
-        dfp_hosts_on_packet(nic->host, packet);
-    }
 }
 
 static void on_timeout(dfp_network *network, dfp_node *node, const dfp_packet *lost)
 {
     (void)network;
-    dfp_outbox_add_errand(((dfp_nic *)node->queues)->host,
-                          (dfp_errand){lost->source, lost->destination, lost->message, lost->job, lost->kind,
-                                       lost->fills_window, lost->bytes});
+    dfp_outbox_add_lost(((dfp_nic *)node->queues)->host, lost);
 }
 
 const dfp_nic_model dfp_nic_plain = {

@@ -15,9 +15,14 @@ uint32_t dfp_nic_best_port(const dfp_model *model, const dfp_node *node, uint32_
 /* Marks every port as waited for, or no longer. */
 void dfp_nic_set_stalled(const dfp_model *model, dfp_node *node, bool stalled, int64_t now_ps);
 
-/* Gives a posted packet that is not of open-loop traffic its identity, and counts it. */
+/* Give a posted packet that is not of open-loop traffic its identity, and count it: a new one, or the copy of `lost`.
+ */
 void dfp_nic_enrol_for_job(dfp_network *network, dfp_endpoint *endpoint, dfp_packet *packet, int64_t now_ps,
                            int64_t payload_bytes);
+void dfp_nic_enrol_again(dfp_network *network, dfp_endpoint *endpoint, dfp_packet *packet, const dfp_packet *lost,
+                         int64_t now_ps, int64_t payload_bytes);
+/* A lost packet as its NIC first made it. */
+dfp_packet dfp_nic_copy_of(const dfp_packet *lost);
 /* After dfp_nic_count_delivery, for a packet that may not be full. */
 void dfp_nic_count_unfilled(dfp_network *network, dfp_endpoint *endpoint, int64_t payload_bytes);
 
@@ -126,6 +131,12 @@ DFP_INLINE void dfp_nic_count_arrival(dfp_stats *stats, const dfp_endpoint *endp
                  endpoint->source.id);
     stats->totals.delivered++;
     stats->epoch.sample->delivered++;
+}
+
+DFP_INLINE void dfp_nic_count_control(dfp_stats *stats, const dfp_endpoint *endpoint, const dfp_packet *packet)
+{
+    dfp_nic_count_arrival(stats, endpoint, packet);
+    stats->epoch.sample->bare++;
 }
 
 DFP_INLINE void dfp_nic_count_delivery(dfp_network *network, dfp_endpoint *endpoint, const dfp_packet *packet)

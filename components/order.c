@@ -25,8 +25,6 @@ static uint32_t counter_of(const void *value)
 
 void dfp_order_on_arrival(dfp_network *network, const dfp_packet *packet)
 {
-    if (packet->flags & DFP_PACKET_OF_JOB && packet->kind != DFP_KIND_DATA && packet->kind != DFP_KIND_GOT)
-        return;
     dfp_map *map = &network->latest_counters[network->scheduler.unit];
     const void *latest = dfp_map_get(map, key_of(packet->destination, packet->source));
     const bool is_late = latest && (int32_t)(packet->counter - counter_of(latest)) < 0; /* Counters wrap. */

@@ -112,6 +112,14 @@ void dfp_outbox_add_errand(dfp_host *host, dfp_errand errand)
     host->ready_services |= 1U << service;
 }
 
+void dfp_outbox_add_lost(dfp_host *host, const dfp_packet *lost)
+{
+    const uint32_t service = service_of(host, lost->job);
+
+    *DFP_PUSH(host->outboxes[service].lost) = *lost;
+    host->ready_services |= 1U << service;
+}
+
 static void take_errand(const dfp_host *host, dfp_outbox *outbox, dfp_packet *packet)
 {
     dfp_errand errand = *DFP_FRONT(outbox->errands);
@@ -119,11 +127,12 @@ static void take_errand(const dfp_host *host, dfp_outbox *outbox, dfp_packet *pa
     DFP_DROP_FRONT(outbox->errands);
     *packet = (dfp_packet){.source = errand.source,
                            .destination = errand.destination,
+                           .flags = DFP_PACKET_OF_JOB,
                            .message = errand.value,
                            .job = errand.job,
                            .kind = errand.kind,
-                           .fills_window = errand.fills_window};
-    packet->bytes = errand.wire_bytes ? errand.wire_bytes : dfp_packet_wire_bytes(&host->network->model, 0);
+                           .is_control = true};
+    packet->bytes = dfp_packet_wire_bytes(&host->network->model, 0);
 }
 
 static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *link_class, int64_t now_ps,
@@ -136,9 +145,11 @@ static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *
 
     *packet = (dfp_packet){.source = message->rank->endpoint,
                            .destination = message->peer_endpoint,
+                           .flags = DFP_PACKET_OF_JOB,
                            .message = message->id,
                            .job = message->rank->job,
                            .kind = payload_bytes ? DFP_KIND_DATA : DFP_KIND_EMPTY};
+    packet->is_control = dfp_is_control(packet->kind, message->traits);
     packet->bytes = dfp_packet_wire_bytes(model, payload_bytes);
     message->bytes -= payload_bytes;
     if (!--message->packets_left) {
@@ -159,18 +170,24 @@ static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *
     file(host, flow);
 }
 
-void dfp_outbox_take(dfp_host *host, uint32_t service, const dfp_link_class *link_class, int64_t now_ps,
+bool dfp_outbox_take(dfp_host *host, uint32_t service, const dfp_link_class *link_class, int64_t now_ps,
                      dfp_packet *packet)
 {
     dfp_outbox *outbox = &host->outboxes[service];
+    const bool resends = !outbox->errands.count && outbox->lost.count;
 
     host->network->hosts->now_ps = now_ps;
-    if (outbox->errands.count)
+    if (resends) {
+        *packet = *DFP_FRONT(outbox->lost);
+        DFP_DROP_FRONT(outbox->lost);
+    } else if (outbox->errands.count) {
         take_errand(host, outbox, packet);
-    else
+    } else {
         take_data(host, outbox, link_class, now_ps, packet);
-    if (!outbox->turn_first && !outbox->errands.count)
+    }
+    if (!dfp_outbox_holds_any(outbox))
         host->ready_services &= ~(1U << service);
+    return resends;
 }
 
 /* The endpoints heard from in this period of congestion control's memory, or in the one before if those were more. */

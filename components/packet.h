@@ -73,14 +73,21 @@ typedef struct {
     uint32_t destination;
     uint8_t vc, hops, flags;
     uint8_t mark; /* The routing's own; zero at first. */
-    dfp_route route;
+    union {
+        dfp_route route;
+        int64_t first_due_ps; /* From its loss until it is sent again. DFP_UNSET if it then counts as a new packet. */
+    };
 
     /* The rest travels only in a model with `long_packets`, and must not be touched otherwise. */
     uint64_t note; /* The routing's own; zero at first, unless the routing `reads_labels`. */
     /* In a job's packet: */
     uint32_t message; /* The sender's number for it, or a notice's value. */
     uint16_t job;
-    uint8_t kind;
+    uint8_t kind : 3;
+    /* It carries nothing for a workload: a notice, a handshake, a request to get, or an acknowledgement. It takes the
+     * links' time, and has no part in loads, latencies or traces. */
+    bool is_control : 1;
+    bool follows_last_news : 1; /* It was sent again when the routers knew of the last failure or recovery. */
     union {
         bool fills_window; /* Congestion control lets no more follow it until a notice comes. */
         uint8_t payload;   /* In a model with `responses`: in bytes, where `bytes` is rounded up to flits. */
@@ -95,7 +102,7 @@ static inline uint64_t dfp_packet_identity(const dfp_packet *packet)
     return (uint64_t)packet->source << 32 | packet->counter;
 }
 
-/* In a model with `responses`: such packets have no part in loads, latencies or traces. */
+/* In a model with `responses`: such packets are the NICs' own affair, and reach no rank. */
 static inline bool dfp_packet_is_bare(const dfp_packet *packet)
 {
     return packet->kind == DFP_KIND_GET || packet->kind == DFP_KIND_ACK;

@@ -130,6 +130,8 @@ static void code_totals(const dfp_model *model, dfp_codec *codec, dfp_totals *to
             DFP_CODE(codec, totals->vcs[i][vc].bytes);
         }
     dfp_code_histogram(codec, &totals->latency_ps);
+    if (dfp_code_since(codec, 2))
+        DFP_CODE(codec, totals->measured_lost);
     if (model->recording.reordering) {
         DFP_CODE(codec, totals->measured_sequenced);
         DFP_CODE(codec, totals->measured_reordered);

@@ -99,14 +99,30 @@ static void code_packet_body(const dfp_model *model, dfp_codec *codec, dfp_packe
     DFP_CODE(codec, packet->note);
     DFP_CODE(codec, packet->message);
     DFP_CODE_BELOW(codec, packet->job, dfp_max((int64_t)model->job_count, 1));
-    DFP_CODE(codec, packet->kind);
+    packet->kind = (uint8_t)dfp_code_unsigned(codec, packet->kind, DFP_KIND_ACK);
     DFP_CODE(codec, packet->payload);
+    if (dfp_code_since(codec, 2)) {
+        packet->is_control = dfp_code_unsigned(codec, packet->is_control, 1);
+        packet->follows_last_news = dfp_code_unsigned(codec, packet->follows_last_news, 1);
+        return;
+    }
+    /* Format 1 has counted all other packets as data, and each loss as the end of one. */
+    packet->is_control = dfp_packet_is_bare(packet);
+    if (packet->slot == model->slots.timeout)
+        packet->first_due_ps = DFP_UNSET;
 }
 
 void dfp_code_packet(const dfp_model *model, dfp_codec *codec, dfp_packet *packet)
 {
     code_head(model, codec, &packet->event);
     code_packet_body(model, codec, packet);
+}
+
+void dfp_code_packets(const dfp_model *model, dfp_codec *codec, dfp_packet_queue *queue)
+{
+    DFP_CODE_QUEUE_LENGTH(codec, *queue);
+    for (size_t i = queue->first; i < queue->count; i++)
+        dfp_code_packet(model, codec, &queue->items[i]);
 }
 
 void dfp_code_fifo(const dfp_model *model, dfp_codec *codec, dfp_fifo *fifo)

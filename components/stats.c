@@ -134,6 +134,7 @@ void dfp_totals_merge(dfp_totals *into, const dfp_totals *from)
     into->digest += from->digest;
     into->measured_hops += from->measured_hops;
     into->measured_nonminimal += from->measured_nonminimal;
+    into->measured_lost += from->measured_lost;
     into->measured_sequenced += from->measured_sequenced;
     into->measured_reordered += from->measured_reordered;
     into->due_unfilled_bytes += from->due_unfilled_bytes;

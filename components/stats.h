@@ -18,9 +18,11 @@ typedef struct {
 typedef struct {
     uint64_t injected, delivered, dropped, resent, digest;
     uint64_t measured_hops, measured_nonminimal;
+    uint64_t measured_lost; /* Measured packets that were dropped and are never sent again. */
+    /* These three count each packet of data once, however often it is sent, and no control packets. */
     uint64_t due[DFP_PARTS];     /* Packets, by the part in which they were due. */
     uint64_t arrived[DFP_PARTS]; /* Packets, by the part in which they were delivered. */
-    uint64_t lost[DFP_PARTS];    /* Of those that were due, by the part in which they were dropped. */
+    uint64_t lost[DFP_PARTS];    /* Of those that were due, by the part in which they were dropped for good. */
     /* In the measuring period, by how much the payload of those falls short of full packets. */
     uint64_t due_unfilled_bytes, arrived_unfilled_bytes;
     uint64_t in_flight;      /* Counted at the end, where the packets are. */
@@ -35,7 +37,7 @@ typedef struct {
 typedef struct {
     int64_t index;
     uint64_t injected, delivered, dropped, nonminimal, hops;
-    uint64_t bare;           /* Of those delivered: acknowledgements and requests to get, which count toward no mean. */
+    uint64_t bare;           /* Of those delivered: control packets, which count toward no mean. */
     uint64_t unfilled_bytes; /* By how much the payload delivered falls short of full packets. */
     dfp_u128 latency_ps;
     dfp_u128 busy_ps[DFP_MAX_LINK_CLASSES];

@@ -19,6 +19,12 @@ static inline dfp_codec dfp_codec_reading(const void *bytes, size_t count, uint3
     return (dfp_codec){.restores = true, .at = bytes, .end = (const uint8_t *)bytes + count, .version = version};
 }
 
+/* Whether it has the fields that came with that version of the format. */
+static inline bool dfp_code_since(const dfp_codec *codec, uint32_t version)
+{
+    return !codec->restores || codec->version >= version;
+}
+
 /* Each takes the value to save, and returns that or the one restored. A restored value above `most` fails. */
 uint64_t dfp_code_unsigned(dfp_codec *codec, uint64_t value, uint64_t most);
 int64_t dfp_code_signed(dfp_codec *codec, int64_t value, int64_t most);

@@ -62,8 +62,7 @@ def test_it_equals_a_count_from_the_trace(sim, kind):
         packets = file["runs/0/packets"][()]
         assert file["summary"]["reordered_fraction"][0] == pytest.approx(result["reordered_fraction"])
     if kind == "job":  # The receiver's answer is empty, and so no data.
-        assert (packets["source"] == 500).sum() == 1
-        packets = packets[packets["source"] == 0]
+        assert (packets["source"] == 0).all()
     assert 0 < result["reordered_fraction"] == pytest.approx(count_in_trace(packets) / packets["measured"].sum())
 
 
@@ -74,7 +73,7 @@ def test_an_aries_nic_counts_the_packets_that_carry_data(sim, workload):
     result = sim.run(sim.study(STREAM), *job, "output.trace_packets=100%", out="traced.h5")
     with sim.open("traced.h5") as file:
         packets = file["runs/0/packets"][()]
-    packets = packets[packets["source"] == (0 if workload == "stream" else 500)]
+    assert (packets["source"] == (0 if workload == "stream" else 500)).all()
     assert 0 < result["reordered_fraction"] == pytest.approx(count_in_trace(packets) / packets["measured"].sum())
     assert sim.run(sim.study(STREAM), *job, "routing.algorithm=minimal")["reordered_fraction"] == 0
 
