@@ -2,6 +2,7 @@
 
 #include "app/check/command.h"
 #include "app/command_run.h"
+#include "app/interrupt.h"
 #include "app/list.h"
 #include "elements/registry.h"
 #include "partitions/partition.h"
@@ -47,21 +48,29 @@ static bool obey(const dfp_arguments *arguments, const dfp_registry *registry, c
 
 int dfp_main(int argc, char **argv, const dfp_element *const *extra)
 {
+    dfp_interrupt_watch_warning();
+
     dfp_arguments arguments;
     dfp_error error = {0};
     element_list built_in = built_in_elements();
+    const dfp_launch launch = dfp_launch_read();
     bool ok = dfp_arguments_parse(argc, argv, &arguments, &error);
-    /* Without a launcher this starts no MPI. With one, it lets a single rank speak for all. */
-    dfp_comm *comm = dfp_comm_start();
-    bool is_root = dfp_comm_rank(comm) == 0;
+    const bool runs = arguments.command == DFP_COMMAND_RUN || arguments.command == DFP_COMMAND_RESUME;
+    /* Only a run starts MPI. For any other command the launcher's first process speaks for all, and the others end
+     * with status 0, since a failure of theirs could get it killed before it has spoken. */
+    dfp_comm *comm = runs ? dfp_comm_start(&launch, &error) : dfp_comm_alone();
+    const bool speaks = !comm || (runs ? dfp_comm_rank(comm) : launch.rank) == 0;
 
-    if (ok && (is_root || arguments.command == DFP_COMMAND_RUN || arguments.command == DFP_COMMAND_RESUME))
-        ok = obey(&arguments, &(dfp_registry){built_in.items, extra}, comm, &error);
+    if (runs || speaks)
+        ok = ok && comm && obey(&arguments, &(dfp_registry){built_in.items, extra}, comm, &error);
+    else
+        ok = true;
     if (ok && (fflush(stdout) != 0 || ferror(stdout)))
         ok = DFP_FAIL(&error, DFP_FAILED, "cannot write to standard output");
-    if (!ok && is_root)
+    if (!ok && speaks)
         fprintf(stderr, "dfpdes: %s\n", error.message);
-    dfp_comm_free(comm);
+    if (comm)
+        dfp_comm_free(comm);
     free(arguments.overrides.items);
     free(arguments.earlier.items);
     free(built_in.items);

@@ -82,7 +82,7 @@ static size_t damage(FILE *file, const uint8_t *edits, size_t edit_count, uint8_
 /* Recalls the finished trials, or else restores the network: after trials, its model is no longer the study's. */
 static bool restore(const dfp_study *study, dfp_keeper *keeper, dfp_error *error)
 {
-    dfp_comm *comm = dfp_comm_start();
+    dfp_comm *comm = dfp_comm_alone();
     dfp_run_state run = {study, {comm, .keeper = keeper, .is_trial = true}, true, .end_ps = DFP_NEVER};
     dfp_result *result = DFP_NEW(dfp_result, 1);
     bool ok = true, *local = memset(DFP_NEW(bool, study->model.shape.units), true, study->model.shape.units);

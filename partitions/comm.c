@@ -5,26 +5,37 @@
 #include "core/memory.h"
 #include "partitions/comm_mpi.h"
 
-int dfp_mpi_count(size_t bytes)
+/* Any size up to INT_MAX would do. */
+enum { BLOCK_BYTES = 1 << 30 };
+
+dfp_mpi_span dfp_mpi_span_of(const dfp_comm *comm, size_t bytes)
 {
-    if (bytes > INT_MAX)
-        dfp_panic("a message of %zu bytes is too long for MPI", bytes);
-    return (int)bytes;
+    const size_t block_bytes = (size_t)comm->block_bytes, rest = bytes % block_bytes;
+
+    if (bytes <= block_bytes)
+        return (dfp_mpi_span){(int)bytes, MPI_BYTE};
+    MPI_Datatype block = MPI_DATATYPE_NULL, whole = MPI_DATATYPE_NULL;
+
+    MPI_Type_contiguous(comm->block_bytes, MPI_BYTE, &block);
+    MPI_Type_create_struct(2, (int[]){(int)(bytes / block_bytes), (int)rest}, (MPI_Aint[]){0, (MPI_Aint)(bytes - rest)},
+                           (MPI_Datatype[]){block, MPI_BYTE}, &whole);
+    MPI_Type_commit(&whole);
+    MPI_Type_free(&block);
+    return (dfp_mpi_span){1, whole};
 }
 
-static bool under_launcher(void)
+void dfp_mpi_span_free(dfp_mpi_span span)
 {
-    /* Open MPI; MPICH, Intel MPI and srun with PMI or PMIx; Cray's PALS and ALPS; MVAPICH; any Slurm step. */
-    static const char *const signs[] = {"OMPI_COMM_WORLD_SIZE", "PMI_RANK",    "PMI_ID",      "PMIX_RANK",
-                                        "PALS_RANKID",          "ALPS_APP_PE", "MPIRUN_RANK", "SLURM_STEP_NUM_TASKS"};
-    const char *told = getenv("DFPDES_MPI");
+    if (span.type != MPI_BYTE)
+        MPI_Type_free(&span.type);
+}
 
-    if (told && *told)
-        return strcmp(told, "0") != 0;
-    for (size_t i = 0; i < DFP_COUNT(signs); i++)
-        if (getenv(signs[i]))
-            return true;
-    return false;
+size_t dfp_mpi_bytes_of(const MPI_Status *status)
+{
+    MPI_Count bytes = 0;
+
+    MPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return (size_t)bytes;
 }
 
 dfp_comm *dfp_comm_alone(void)
@@ -32,6 +43,7 @@ dfp_comm *dfp_comm_alone(void)
     dfp_comm *comm = DFP_NEW(dfp_comm, 1);
 
     comm->size = 1;
+    comm->block_bytes = BLOCK_BYTES;
     return comm;
 }
 
@@ -65,15 +77,35 @@ static void abort_all_ranks(void)
         MPI_Abort(MPI_COMM_WORLD, DFP_FAILED);
 }
 
-dfp_comm *dfp_comm_start(void)
+/* Under another MPI's launcher, MPI_Init succeeds and makes each process a world of its own. */
+static dfp_comm *refuse_launcher(const dfp_launch *launch, dfp_error *error)
 {
-    int started = 0;
+    char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+    int length = 0;
+
+    MPI_Get_library_version(library, &length);
+    MPI_Finalize();
+    dfp_error_set(error, DFP_BAD_INPUT,
+                  "the launcher started several processes (%s=%s), but MPI sees only this one, so each would make the "
+                  "whole run. Use the mpirun of the MPI that this program was built with (%.*s), or give srun that "
+                  "MPI's --mpi option (see srun --mpi=list). If the processes are meant to be independent, set "
+                  "DFPDES_MPI=0",
+                  launch->variable, getenv(launch->variable), (int)strcspn(library, ",\n"), library);
+    return NULL;
+}
+
+dfp_comm *dfp_comm_start(const dfp_launch *launch, dfp_error *error)
+{
+    int started = 0, size = 0;
 
     MPI_Initialized(&started);
-    if (!started && !under_launcher())
+    if (!started && !launch->needs_mpi)
         return dfp_comm_alone();
     if (!started)
         MPI_Init(NULL, NULL);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    if (!started && size == 1 && launch->least_processes > 1)
+        return refuse_launcher(launch, error);
     dfp_comm *comm = split(MPI_COMM_WORLD, 0);
     comm->ends_mpi = !started;
     if (comm->size > 1 && !reserve) {
@@ -121,8 +153,12 @@ bool dfp_comm_agree(const dfp_comm *comm, bool ok, dfp_error *error)
 
 void dfp_comm_broadcast(const dfp_comm *comm, void *data, size_t bytes)
 {
-    if (comm->size > 1)
-        MPI_Bcast(data, dfp_mpi_count(bytes), MPI_BYTE, 0, comm->mpi);
+    if (comm->size == 1)
+        return;
+    const dfp_mpi_span span = dfp_mpi_span_of(comm, bytes);
+
+    MPI_Bcast(data, span.count, span.type, 0, comm->mpi);
+    dfp_mpi_span_free(span);
 }
 
 static void *copy_of(const void *items, size_t count, size_t item_bytes, size_t *total)
@@ -133,21 +169,47 @@ static void *copy_of(const void *items, size_t count, size_t item_bytes, size_t 
     return count ? memcpy(copy, items, count * item_bytes) : copy;
 }
 
+/* Synchronous, so that ranks cannot run ahead and pile their items up at the root. */
+static void send_to_root(const dfp_comm *comm, const void *items, size_t bytes)
+{
+    const dfp_mpi_span span = dfp_mpi_span_of(comm, bytes);
+
+    MPI_Ssend(items, span.count, span.type, 0, DFP_TAG_TO_ROOT, comm->mpi);
+    dfp_mpi_span_free(span);
+}
+
+static void receive_from(const dfp_comm *comm, uint32_t rank, void *items, size_t bytes)
+{
+    const dfp_mpi_span span = dfp_mpi_span_of(comm, bytes);
+
+    MPI_Recv(items, span.count, span.type, (int)rank, DFP_TAG_TO_ROOT, comm->mpi, MPI_STATUS_IGNORE);
+    dfp_mpi_span_free(span);
+}
+
+/* Not MPI_Gatherv, whose offsets are ints. */
 void *dfp_comm_gather(const dfp_comm *comm, const void *items, size_t count, size_t item_bytes, size_t *total)
 {
     if (comm->size == 1)
         return copy_of(items, count, item_bytes, total);
-    int mine = dfp_mpi_count(count * item_bytes), *sizes = DFP_NEW(int, comm->size), *starts = DFP_NEW(int, comm->size);
-    size_t bytes = 0;
+    uint64_t mine = count, *counts = comm->rank == 0 ? DFP_NEW(uint64_t, comm->size) : NULL;
 
-    MPI_Gather(&mine, 1, MPI_INT, sizes, 1, MPI_INT, 0, comm->mpi);
-    for (uint32_t rank = 0; rank < comm->size; bytes += (size_t)sizes[rank++])
-        starts[rank] = dfp_mpi_count(bytes);
-    void *all = comm->rank == 0 ? dfp_realloc(NULL, bytes, 1) : NULL;
-    MPI_Gatherv(items, mine, MPI_BYTE, all, sizes, starts, MPI_BYTE, 0, comm->mpi);
-    free(sizes);
-    free(starts);
-    *total = bytes / item_bytes;
+    *total = 0;
+    MPI_Gather(&mine, 1, MPI_UINT64_T, counts, 1, MPI_UINT64_T, 0, comm->mpi);
+    if (!counts) {
+        if (count)
+            send_to_root(comm, items, count * item_bytes);
+        return NULL;
+    }
+    for (uint32_t rank = 0; rank < comm->size; rank++)
+        *total += counts[rank];
+    char *all = dfp_realloc(NULL, *total, item_bytes);
+
+    if (count)
+        memcpy(all, items, count * item_bytes);
+    for (size_t rank = 1, before = count; rank < comm->size; before += counts[rank++])
+        if (counts[rank])
+            receive_from(comm, (uint32_t)rank, all + before * item_bytes, counts[rank] * item_bytes);
+    free(counts);
     return all;
 }
 
@@ -155,21 +217,20 @@ void *dfp_comm_fetch(const dfp_comm *comm, uint32_t owner, const void *items, si
                      size_t *total)
 {
     MPI_Status status;
-    int bytes = 0;
 
     *total = 0;
     if (comm->rank != 0) {
-        /* Synchronous, so that owners cannot run ahead and pile their items up at the root. */
         if (comm->rank == owner)
-            MPI_Ssend(items, dfp_mpi_count(count * item_bytes), MPI_BYTE, 0, DFP_TAG_FETCH, comm->mpi);
+            send_to_root(comm, items, count * item_bytes);
         return NULL;
     }
     if (owner == 0)
         return copy_of(items, count, item_bytes, total);
-    MPI_Probe((int)owner, DFP_TAG_FETCH, comm->mpi, &status);
-    MPI_Get_count(&status, MPI_BYTE, &bytes);
-    void *fetched = dfp_realloc(NULL, (size_t)bytes, 1);
-    MPI_Recv(fetched, bytes, MPI_BYTE, (int)owner, DFP_TAG_FETCH, comm->mpi, MPI_STATUS_IGNORE);
-    *total = (size_t)bytes / item_bytes;
+    MPI_Probe((int)owner, DFP_TAG_TO_ROOT, comm->mpi, &status);
+    const size_t bytes = dfp_mpi_bytes_of(&status);
+    void *fetched = dfp_realloc(NULL, bytes, 1);
+
+    receive_from(comm, owner, fetched, bytes);
+    *total = bytes / item_bytes;
     return fetched;
 }

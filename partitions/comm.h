@@ -2,12 +2,13 @@
 #pragma once
 
 #include "core/error.h"
+#include "partitions/launcher.h"
 
 typedef struct dfp_comm dfp_comm;
 
-/* All ranks of the program. Outside an MPI launcher that is this process alone, and MPI is never started, because that
- * would need a daemon and ssh. Setting DFPDES_MPI to 1 or 0 overrules the search for a launcher. */
-dfp_comm *dfp_comm_start(void);
+/* All ranks of the program. Unless the launch needs MPI, that is this process alone, and MPI is never started, because
+ * that would need a daemon and ssh. NULL, in each process, if MPI does not join those that the launcher started. */
+dfp_comm *dfp_comm_start(const dfp_launch *launch, dfp_error *error);
 /* This process alone. Not collective. */
 dfp_comm *dfp_comm_alone(void);
 /* The ranks that give the same `team`, in their order. */

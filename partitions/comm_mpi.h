@@ -8,11 +8,22 @@
 struct dfp_comm {
     MPI_Comm mpi; /* Untouched while there is one rank. */
     uint32_t rank, size;
+    int block_bytes; /* See dfp_mpi_span. */
     bool has_mpi, ends_mpi;
 };
 
 /* Windows alternate between two tags, since a rank may be one window ahead of another. */
-enum { DFP_TAG_FETCH, DFP_TAG_EVEN_WINDOW, DFP_TAG_ODD_WINDOW };
+enum { DFP_TAG_TO_ROOT, DFP_TAG_EVEN_WINDOW, DFP_TAG_ODD_WINDOW };
 
-/* MPI counts in ints. */
-int dfp_mpi_count(size_t bytes);
+/* A count and a type for any number of bytes. MPI counts in ints, so a message above the comm's `block_bytes` is one
+ * item of a type of its own. The span may be freed as soon as a transfer has been started with it. */
+typedef struct {
+    int count;
+    MPI_Datatype type;
+} dfp_mpi_span;
+
+dfp_mpi_span dfp_mpi_span_of(const dfp_comm *comm, size_t bytes);
+void dfp_mpi_span_free(dfp_mpi_span span);
+
+/* The length of a message that has been probed. */
+size_t dfp_mpi_bytes_of(const MPI_Status *status);

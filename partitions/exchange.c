@@ -175,12 +175,14 @@ static void send_message(dfp_exchange *exchange, uint32_t rank, message_header h
 {
     peer *to = &exchange->peers[rank];
     const buffer message = *message_to(exchange, to);
+    const dfp_mpi_span span = dfp_mpi_span_of(exchange->comm, message.count);
 
     *to = (peer){.busy = true, .has_last = header.is_last};
     memcpy(message.items, &header, sizeof header);
     *DFP_PUSH(exchange->transfers) = (transfer){message, rank, false};
-    MPI_Isend(message.items, dfp_mpi_count(message.count), MPI_BYTE, (int)rank, exchange->tag, exchange->comm->mpi,
+    MPI_Isend(message.items, span.count, span.type, (int)rank, exchange->tag, exchange->comm->mpi,
               DFP_PUSH(exchange->requests));
+    dfp_mpi_span_free(span);
     exchange->lasts_sent += to->has_last;
     exchange->costs.bytes_sent += message.count;
     exchange->costs.messages_sent++;
@@ -208,16 +210,17 @@ static bool start_receiving(dfp_exchange *exchange)
 {
     MPI_Message announced = MPI_MESSAGE_NULL;
     MPI_Status status;
-    int found = 0, bytes = 0;
+    int found = 0;
 
     MPI_Improbe(MPI_ANY_SOURCE, exchange->tag, exchange->comm->mpi, &found, &announced, &status);
     if (!found)
         return false;
-    MPI_Get_count(&status, MPI_BYTE, &bytes);
     buffer message = empty_buffer(exchange);
-    extend(&message, (size_t)bytes);
+    extend(&message, dfp_mpi_bytes_of(&status));
+    const dfp_mpi_span span = dfp_mpi_span_of(exchange->comm, message.count);
     *DFP_PUSH(exchange->transfers) = (transfer){message, (uint32_t)status.MPI_SOURCE, true};
-    MPI_Imrecv(message.items, bytes, MPI_BYTE, &announced, DFP_PUSH(exchange->requests));
+    MPI_Imrecv(message.items, span.count, span.type, &announced, DFP_PUSH(exchange->requests));
+    dfp_mpi_span_free(span);
     return true;
 }
 

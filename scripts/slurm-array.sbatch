@@ -14,11 +14,13 @@
 #SBATCH --mem-per-cpu=1G
 #SBATCH --time=00:30:00
 #
-# A minute before the limit, ask the ranks to stop and to write what is finished.
-#SBATCH --signal=USR1@60
+# A minute before the limit, ask the ranks to stop and to write what is finished. The signal goes to this script's
+# process (B:), which by then is the launcher, so `mpirun` may stand in place of srun and its option.
+#SBATCH --signal=B:USR1@60
 set -euo pipefail
 
 # The size of --array above. Slurm's own count would be wrong when only some tasks are submitted again.
 shards=6
 
-srun --kill-on-bad-exit build/dfpdes configs/routing-sweep.ini "$@" --shard "$SLURM_ARRAY_TASK_ID/$shards" --continue
+exec srun --kill-on-bad-exit build/dfpdes configs/routing-sweep.ini "$@" \
+    --shard "$SLURM_ARRAY_TASK_ID/$shards" --continue

@@ -14,8 +14,9 @@
 #SBATCH --mem-per-cpu=1G
 #SBATCH --time=00:30:00
 #
-# Two minutes before the limit, ask the ranks to save and stop. Slurm may send the signal up to a minute early.
-#SBATCH --signal=USR1@120
+# Two minutes before the limit, ask the ranks to save and stop. Slurm may send the signal up to a minute early. It goes
+# to this script (B:), which passes it on, since Slurm itself reaches only the ranks that srun has started.
+#SBATCH --signal=B:USR1@120
 #SBATCH --requeue
 #SBATCH --open-mode=append
 #
@@ -40,8 +41,16 @@ before=$(last_save)
 
 # Without --kill-on-bad-exit, the others would wait for a dead rank until the time limit.
 # Where srun cannot start MPI programs, add --mpi=pmix, or write `mpirun` in place of srun and its option.
-status=0
-srun --kill-on-bad-exit build/dfpdes "${words[@]}" || status=$?
+srun --kill-on-bad-exit build/dfpdes "${words[@]}" &
+launcher=$!
+
+# A shell runs a trap at once only during `wait`, which then returns early and has to be repeated.
+trap 'warned=true; kill -USR1 "$launcher" || true' USR1
+warned=true
+while $warned; do
+    warned=false status=0
+    wait "$launcher" || status=$?
+done
 
 # Once one rank has ended with status 4, srun may kill the slower ones, and report that signal instead.
 if [[ ($status == 137 || $status == 143) && $(last_save) != "$before" ]]; then

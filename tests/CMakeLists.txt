@@ -21,6 +21,12 @@ endforeach()
 add_executable(dfpdes_unsafe e2e/programs/unsafe.c)
 target_link_libraries(dfpdes_unsafe PRIVATE libdfpdes)
 
+add_executable(dfpdes_transfers e2e/programs/transfers.c)
+target_link_libraries(dfpdes_transfers PRIVATE libdfpdes MPI::MPI_C)
+
+add_executable(dfpdes_nosy e2e/programs/nosy.c)
+target_link_libraries(dfpdes_nosy PRIVATE libdfpdes)
+
 # The worked example of docs/extending.md.
 add_executable(dfpdes-coin ${PROJECT_SOURCE_DIR}/examples/coin.c)
 target_link_libraries(dfpdes-coin PRIVATE libdfpdes)
