@@ -74,6 +74,7 @@ target_compile_options(libdfpdes INTERFACE -ffp-contract=off)
 add_executable(dfpdes app/main.c)
 target_link_libraries(dfpdes PRIVATE libdfpdes)
 
+include(cmake/source-digest.cmake)
 include(cmake/install.cmake)
 include(cmake/deb.cmake)
 

@@ -1,10 +1,13 @@
 #include "app/command_run.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "app/conduct.h"
 #include "app/interrupt.h"
+#include "app/model_id.h"
 #include "app/preflight.h"
+#include "app/store/archive.h"
 #include "app/store/destination.h"
 #include "app/summary.h"
 #include "app/sweep/execute.h"
@@ -81,6 +84,23 @@ static void report(const dfp_arguments *arguments, const dfp_study *study, const
     fputc('\n', stdout);
 }
 
+/* Partial results carry their command's token, and give way to that command's next ones. */
+static void supersede_own_partial(dfp_store *store, const char *path, const dfp_keeper *keeper, bool is_partial)
+{
+    const dfp_stamp stamp = dfp_stamp_of(path);
+    dfp_archive *archive = keeper->resumed ? dfp_archive_open(path, &(dfp_error){0}) : NULL;
+    char *theirs = archive ? dfp_archive_text(archive, "", "checkpoint") : NULL;
+    dfp_short_text ours;
+
+    snprintf(ours.chars, sizeof ours.chars, "%016" PRIx64, keeper->origin.token);
+    if (theirs && strcmp(theirs, ours.chars) == 0)
+        dfp_store_supersede(store, stamp);
+    if (is_partial)
+        dfp_store_set_text(store, "", "checkpoint", ours.chars);
+    free(theirs);
+    dfp_archive_close(archive);
+}
+
 static bool run_alone(const dfp_sweep *sweep, const dfp_arguments *arguments, const char *path, dfp_keeper *keeper,
                       const dfp_comm *comm, dfp_text *notices, dfp_error *error)
 {
@@ -109,6 +129,10 @@ static bool run_alone(const dfp_sweep *sweep, const dfp_arguments *arguments, co
     if ((ok || result.partial) && is_root)
         report(arguments, &study, &result, &jobs, notices);
     if ((ok || result.partial) && writes) {
+        dfp_store_set_text(options.store, "", "model", keeper ? keeper->origin.model : sweep->model.chars);
+        dfp_inputs_record(&sweep->inputs, &study, options.store);
+        if (keeper)
+            supersede_own_partial(options.store, path, keeper, result.partial);
         dfp_store_append(options.store, "summary", &dfp_summary_table, &result, 1);
         bool closed = dfp_store_close(options.store, notices, error);
 
@@ -118,12 +142,8 @@ static bool run_alone(const dfp_sweep *sweep, const dfp_arguments *arguments, co
     } else {
         dfp_store_discard(options.store);
     }
-    if (!ok && keeper && keeper->stopped) {
-        dfp_status status = error->status; /* Writing the results so far may have failed. */
-
-        dfp_keeper_tell_stop(keeper, error);
-        error->status = status;
-    }
+    if (!ok && keeper && keeper->stopped)
+        dfp_keeper_tell_resume(keeper->slot.path, error);
     dfp_summary_flush_notices(notices, is_root);
     free(jobs.items);
     dfp_config_free(config);
@@ -131,7 +151,7 @@ static bool run_alone(const dfp_sweep *sweep, const dfp_arguments *arguments, co
 }
 
 static bool start_keeper(dfp_keeper *keeper, const dfp_sweep *sweep, const dfp_arguments *arguments, const char *path,
-                         const dfp_comm *comm, dfp_error *error)
+                         const dfp_comm *comm, dfp_text *notices, dfp_error *error)
 {
     dfp_arguments by_default = *arguments;
 
@@ -144,12 +164,13 @@ static bool start_keeper(dfp_keeper *keeper, const dfp_sweep *sweep, const dfp_a
 
     keeper->origin.shard = arguments->shard;
     keeper->origin.shards = arguments->shards;
+    dfp_keeper_set_model(keeper, sweep->model.chars, dfp_sweep_varies(sweep), notices);
     bool ok = dfp_keeper_start(keeper, &sweep->checkpoint, path, namesake, &sweep->inputs, comm, error);
     free(namesake);
     return ok;
 }
 
-static bool run(const dfp_sweep *sweep, const dfp_arguments *arguments, dfp_keeper *keeper, const dfp_comm *comm,
+static bool run(dfp_sweep *sweep, const dfp_arguments *arguments, dfp_keeper *keeper, const dfp_comm *comm,
                 dfp_text *notices, dfp_error *error)
 {
     bool varies = dfp_sweep_varies(sweep);
@@ -160,7 +181,10 @@ static bool run(const dfp_sweep *sweep, const dfp_arguments *arguments, dfp_keep
     char *path = output_path(arguments);
     dfp_interrupt_watch();
     dfp_preflight(sweep, path, comm, notices);
-    bool ok = (!keeper || start_keeper(keeper, sweep, arguments, path, comm, error)) &&
+    sweep->model = dfp_model_id(sweep->registry);
+    dfp_comm_broadcast(comm, &sweep->model, sizeof sweep->model);
+    bool ok = (!(varies || path || keeper) || dfp_inputs_measure(&sweep->inputs, keeper != NULL, comm, error)) &&
+              (!keeper || start_keeper(keeper, sweep, arguments, path, comm, notices, error)) &&
               dfp_comm_agree(comm, spares_config(path, arguments->subject, error), error) &&
               (varies ? dfp_sweep_execute : run_alone)(sweep, arguments, path, keeper, comm, notices, error);
 
@@ -181,9 +205,10 @@ static dfp_sweep *read_sweep(const dfp_arguments *arguments, const dfp_registry 
             ? dfp_keeper_resume(keeper, arguments->subject, overrides, arguments->overrides.count, comm, error)
             : dfp_config_load(arguments->subject, overrides, arguments->overrides.count, error);
 
-    if (!config && !keeper->resumed && dfp_checkpoint_is_at(arguments->subject))
-        dfp_error_set(error, DFP_BAD_INPUT, "%s is a checkpoint; go on with: dfpdes resume %s", arguments->subject,
-                      arguments->subject);
+    if (!config && !keeper->resumed && dfp_checkpoint_is_at(arguments->subject)) {
+        dfp_error_set(error, DFP_BAD_INPUT, "%s is a checkpoint", arguments->subject);
+        dfp_keeper_tell_resume(arguments->subject, error);
+    }
     if (config && dfp_config_has_section(config, dfp_checkpoint_section.name))
         dfp_origin_set_config(&keeper->origin, config);
     return config ? dfp_sweep_of(config, dfp_comm_size(comm), registry, notices, error) : NULL;

@@ -24,3 +24,17 @@ void dfp_text_add(dfp_text *text, const char *format, ...)
     dfp_text_vadd(text, format, arguments);
     va_end(arguments);
 }
+
+void dfp_text_add_path_word(dfp_text *text, const char *path)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_+,-./:@";
+    const char *quote = *path && !path[strspn(path, plain)] ? "" : "'";
+
+    dfp_text_add(text, "%s%s", quote, *path == '-' ? "./" : "");
+    for (; *path; path++)
+        if (*path == '\'')
+            dfp_text_add(text, "'\\''");
+        else
+            dfp_text_add(text, "%c", *path);
+    dfp_text_add(text, "%s", quote);
+}

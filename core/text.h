@@ -14,6 +14,10 @@ typedef struct {
 DFP_PRINTF(2, 3) void dfp_text_add(dfp_text *text, const char *format, ...);
 DFP_PRINTF(2, 0) void dfp_text_vadd(dfp_text *text, const char *format, va_list arguments);
 
+/* Adds a path as one word of a command that the user may paste into a shell: quoted if need be, and unlike an option.
+ */
+void dfp_text_add_path_word(dfp_text *text, const char *path);
+
 /* The contents; "" when empty. */
 static inline const char *dfp_text_chars(const dfp_text *text)
 {

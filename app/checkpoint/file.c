@@ -170,11 +170,11 @@ static bool write_head(dfp_draft *draft, uint64_t length)
                               fflush(draft->file) == 0);
 }
 
-bool dfp_draft_open(dfp_draft *draft, const char *path)
+bool dfp_draft_open(dfp_draft *draft, dfp_checkpoint_slot *slot)
 {
-    *draft = (dfp_draft){0};
-    dfp_partial_tidy(path);
-    if (!dfp_destination_open(&draft->destination, path, &draft->failure) || !may_replace(draft))
+    *draft = (dfp_draft){.slot = slot};
+    dfp_partial_tidy(slot->path);
+    if (!dfp_destination_open(&draft->destination, slot->path, &draft->failure) || !may_replace(draft))
         return false;
     draft->file = fopen(draft->destination.partial, "w+be");
     return require(draft, draft->file) && write_head(draft, 0);
@@ -208,34 +208,41 @@ static bool close_synced(dfp_draft *draft)
     return !draft->failure.status;
 }
 
-static bool spare_other_run(dfp_draft *draft)
+static bool take_slot(dfp_draft *draft)
 {
+    dfp_checkpoint_slot *slot = draft->slot;
+    dfp_destination *destination = &draft->destination;
+    char *wanted = dfp_strdup(destination->path);
     dfp_text notices = {0};
+    int cause = dfp_stamp_is_at(slot->earlier, wanted) ? dfp_destination_set_aside(wanted, &notices) : 0;
 
-    if (!draft->in_others_way || !*draft->in_others_way)
-        return true;
-    errno = dfp_destination_set_aside(draft->destination.path, &notices);
-    *draft->in_others_way = !require(draft, errno == 0);
+    destination->superseded = slot->own;
+    if (!cause)
+        cause = dfp_destination_publish_beside(destination);
+    if (!cause)
+        slot->own = dfp_stamp_of(destination->path);
+    if (strcmp(destination->path, wanted) != 0) {
+        dfp_notice(&notices, "%s is now another run's checkpoint, so this one is saved as %s", slot->path,
+                   destination->path);
+        free(slot->path);
+        slot->path = dfp_strdup(destination->path);
+    }
     dfp_summary_flush_notices(&notices, true);
     free(notices.chars);
-    return !*draft->in_others_way;
+    free(wanted);
+    errno = cause;
+    return require(draft, !cause);
 }
 
 bool dfp_draft_publish(dfp_draft *draft, dfp_error *error)
 {
-    dfp_destination *destination = &draft->destination;
     const bool ok = !draft->failure.status && write_head(draft, (uint64_t)ftello(draft->file)) && close_synced(draft) &&
-                    may_replace(draft) && spare_other_run(draft) &&
-                    require(draft, rename(destination->partial, destination->path) == 0);
+                    may_replace(draft) && take_slot(draft);
 
-    if (ok) {
-        sync_folder(destination->path);
-        close(destination->holder);
-        free(destination->partial);
-        destination->partial = NULL;
-    } else {
+    if (ok)
+        sync_folder(draft->destination.path);
+    else
         *error = draft->failure;
-    }
     dfp_draft_discard(draft);
     return ok;
 }

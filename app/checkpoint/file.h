@@ -41,16 +41,24 @@ uint8_t *dfp_record_read(const dfp_record *record);
 /* Adds one to the end of `record->file`, and fills in its offset. False, with errno, if that fails. */
 bool dfp_record_write(dfp_record *record, const void *payload);
 
+/* Where one command saves. It replaces only its own checkpoint. One that was there before the command began is moved to
+ * a numbered name. One that has come since is another running command's, which may have told its user that name, so
+ * this command takes a numbered one, and `path` changes. */
+typedef struct {
+    char *path;
+    dfp_stamp own, earlier;
+} dfp_checkpoint_slot;
+
 /* A checkpoint that is being written. After the first failure, writes do nothing. */
 typedef struct {
     dfp_destination destination;
-    bool *in_others_way; /* May be NULL. If true, a checkpoint of that name is another run's; publishing clears it. */
+    dfp_checkpoint_slot *slot;
     FILE *file;
     dfp_error failure;
 } dfp_draft;
 
 /* Refuses a path that cannot be written, or that holds anything but a checkpoint. */
-bool dfp_draft_open(dfp_draft *draft, const char *path);
+bool dfp_draft_open(dfp_draft *draft, dfp_checkpoint_slot *slot);
 void dfp_draft_add(dfp_draft *draft, dfp_record record, const void *payload);
 /* Brings it to disk, and only then puts it in the old one's place. Releases the draft either way. */
 bool dfp_draft_publish(dfp_draft *draft, dfp_error *error);

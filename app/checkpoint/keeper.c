@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "components/snapshot.h"
 #include "core/clock.h"
 #include "core/names.h"
 
@@ -63,7 +64,8 @@ void dfp_keeper_free(dfp_keeper *keeper)
     dfp_origin_free(&keeper->origin);
     free(keeper->journal.items);
     free(keeper->earlier_output);
-    free(keeper->path);
+    free(keeper->slot.path);
+    free(keeper->run_slot.path);
 }
 
 static bool read_source(dfp_keeper *keeper, const char *path, dfp_error *error)
@@ -73,6 +75,7 @@ static bool read_source(dfp_keeper *keeper, const char *path, dfp_error *error)
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return DFP_FAIL(error, DFP_BAD_INPUT, "%s is not a checkpoint of dfpdes: it is %s", path,
                         S_ISDIR(status.st_mode) ? "a folder" : "not a regular file");
+    keeper->slot.own = dfp_stamp_of(path);
     FILE *file = fopen(path, "rbe");
 
     if (!file)
@@ -96,8 +99,12 @@ static void share_origin(dfp_keeper *keeper, const dfp_comm *comm)
     if (!is_root)
         codec.saved.items = DFP_NEW(uint8_t, facts[0]);
     dfp_comm_broadcast(comm, codec.saved.items, facts[0]);
-    if (!is_root)
-        restore_origin(keeper, codec.saved.items, facts[0]);
+    if (!is_root) {
+        dfp_codec reading = dfp_codec_reading(codec.saved.items, facts[0], DFP_SNAPSHOT_VERSION);
+
+        dfp_origin_free(&keeper->origin);
+        dfp_code_origin(&reading, &keeper->origin);
+    }
     free(codec.saved.items);
 }
 
@@ -171,7 +178,7 @@ static bool set_output(dfp_keeper *keeper, const char *output, dfp_error *error)
     keeper->origin.output = NULL;
     if (!output)
         return true;
-    char *theirs = absolute(output), *ours = absolute(keeper->path), *neighbour = beside(ours, name_of(theirs));
+    char *theirs = absolute(output), *ours = absolute(keeper->slot.path), *neighbour = beside(ours, name_of(theirs));
     const bool differ = strcmp(ours, theirs) != 0;
 
     keeper->origin.output = dfp_strdup(strcmp(neighbour, theirs) == 0 ? name_of(theirs) : theirs);
@@ -181,14 +188,18 @@ static bool set_output(dfp_keeper *keeper, const char *output, dfp_error *error)
     return differ || DFP_FAIL(error, DFP_BAD_INPUT, "%s cannot be both the results and the checkpoint", output);
 }
 
-static bool prepare(dfp_keeper *keeper, const char *output, const dfp_values *inputs, bool will_save, dfp_error *error)
+static bool prepare(dfp_keeper *keeper, const char *output, const dfp_inputs *inputs, bool will_save, dfp_error *error)
 {
     dfp_draft draft = {0};
     bool ok = set_output(keeper, output, error);
 
-    for (size_t i = 0; ok && !keeper->resumed && i < inputs->count; i++)
-        ok = dfp_origin_add_input(&keeper->origin, inputs->items[i], error);
-    if (ok && will_save && !dfp_draft_open(&draft, keeper->path)) {
+    for (size_t i = 0; !keeper->resumed && i < inputs->count; i++) {
+        dfp_input *input = DFP_PUSH(keeper->origin.inputs);
+
+        *input = inputs->items[i];
+        input->path = dfp_strdup(input->path);
+    }
+    if (ok && will_save && !dfp_draft_open(&draft, &keeper->slot)) {
         *error = draft.failure;
         ok = false;
     }
@@ -196,8 +207,34 @@ static bool prepare(dfp_keeper *keeper, const char *output, const dfp_values *in
     return ok;
 }
 
+void dfp_keeper_set_model(dfp_keeper *keeper, const char *model, bool is_sweep, dfp_text *notices)
+{
+    dfp_origin *origin = &keeper->origin;
+    const char *latest = origin->model ? strrchr(origin->model, ' ') : NULL;
+    dfp_text models = {0};
+
+    if (origin->model && strcmp(latest ? latest + 1 : origin->model, model) == 0)
+        return;
+    if (keeper->resumed && is_sweep) {
+        dfp_notice(
+            notices,
+            "another version or build of dfpdes saved %s; its results may differ, so the sweep's runs are made again",
+            keeper->resumed);
+        forget_run(keeper);
+    } else if (keeper->resumed) {
+        dfp_notice(notices, "another version or build of dfpdes saved %s; the run goes on with this one",
+                   keeper->resumed);
+        dfp_text_add(&models, "%s then ", origin->model ? origin->model : "an earlier one");
+    }
+    dfp_text_add(&models, "%s", model);
+    free(origin->model);
+    origin->model = models.chars;
+    if (is_sweep || !origin->token)
+        origin->token = dfp_stamp_token();
+}
+
 bool dfp_keeper_start(dfp_keeper *keeper, const dfp_checkpoint_settings *settings, const char *output,
-                      const char *namesake, const dfp_values *inputs, const dfp_comm *comm, dfp_error *error)
+                      const char *namesake, const dfp_inputs *inputs, const dfp_comm *comm, dfp_error *error)
 {
     /* A checkpoint that is only read may lie where nothing can be written. */
     const bool will_save = !keeper->resumed || settings->file || settings->every_ps != DFP_UNSET ||
@@ -208,13 +245,52 @@ bool dfp_keeper_start(dfp_keeper *keeper, const dfp_checkpoint_settings *setting
         dfp_text_add(&path, "%s", settings->file ? settings->file : keeper->resumed);
     else
         dfp_text_add(&path, "%.*s.ckpt", (int)(dfp_destination_extension(namesake) - namesake), namesake);
-    keeper->path = path.chars;
-    keeper->in_others_way =
-        access(path.chars, F_OK) == 0 && !(keeper->resumed && dfp_is_same_file(keeper->resumed, path.chars));
+    keeper->slot.path = path.chars;
+    if (!keeper->resumed || !dfp_is_same_file(keeper->resumed, path.chars))
+        keeper->slot.earlier = dfp_stamp_of(path.chars);
     keeper->settings = *settings;
     keeper->settings.file = NULL;
     keeper->last_saved = dfp_wall_seconds();
-    return dfp_comm_agree(comm, dfp_comm_rank(comm) != 0 || prepare(keeper, output, inputs, will_save, error), error);
+    if (!dfp_comm_agree(comm, dfp_comm_rank(comm) != 0 || prepare(keeper, output, inputs, will_save, error), error))
+        return false;
+    share_origin(keeper, comm); /* Each team's first rank saves it. */
+    return true;
+}
+
+bool dfp_keeper_adopt_run(dfp_keeper *keeper, const char *path, const dfp_comm *team, dfp_text *notices)
+{
+    FILE *file = dfp_comm_rank(team) == 0 ? fopen(path, "rbe") : NULL;
+    dfp_keeper saved = {0};
+    dfp_error error;
+    bool adopted = file && dfp_keeper_parse(&saved, file, path, &error);
+
+    if (adopted) {
+        free(keeper->journal.items);
+        keeper->journal = saved.journal;
+        keeper->journal_bytes = saved.journal_bytes;
+        keeper->source = saved.source;
+        keeper->version = saved.version;
+        saved.journal = (dfp_records){0};
+        saved.source = NULL;
+    } else if (file) {
+        dfp_notice(notices, "%s; its run starts again", error.message);
+        unlink(path);
+    }
+    dfp_keeper_free(&saved);
+    dfp_comm_broadcast(team, &adopted, sizeof adopted);
+    dfp_comm_broadcast(team, &keeper->version, sizeof keeper->version);
+    return adopted;
+}
+
+void dfp_keeper_save_run_at(dfp_keeper *keeper, const char *path)
+{
+    free(keeper->run_slot.path);
+    keeper->run_slot = (dfp_checkpoint_slot){dfp_strdup(path), dfp_stamp_of(path)};
+}
+
+static dfp_checkpoint_slot *slot_in_use(dfp_keeper *keeper)
+{
+    return keeper->run_slot.path ? &keeper->run_slot : &keeper->slot;
 }
 
 void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run)
@@ -227,11 +303,11 @@ void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run)
 }
 
 /* Beside the checkpoint, where there is room for it; /tmp is often memory on a cluster's nodes. */
-static FILE *open_spool(const dfp_keeper *keeper)
+static FILE *open_spool(dfp_keeper *keeper)
 {
     dfp_text name = {0};
 
-    dfp_text_add(&name, "%s.journal-XXXXXX", keeper->path);
+    dfp_text_add(&name, "%s.journal-XXXXXX", slot_in_use(keeper)->path);
     const int descriptor = mkstemp(name.chars);
 
     if (descriptor >= 0)
@@ -261,8 +337,7 @@ void dfp_keeper_draft(dfp_keeper *keeper, dfp_draft *draft)
     dfp_codec codec = {0};
     int cause = keeper->spool_errno;
 
-    dfp_draft_open(draft, keeper->path);
-    draft->in_others_way = &keeper->in_others_way;
+    dfp_draft_open(draft, slot_in_use(keeper));
     dfp_code_origin(&codec, &keeper->origin);
     dfp_draft_add(draft, (dfp_record){.kind = DFP_RECORD_ORIGIN, .length = codec.saved.count}, codec.saved.items);
     free(codec.saved.items);
@@ -279,7 +354,7 @@ void dfp_keeper_draft(dfp_keeper *keeper, dfp_draft *draft)
     }
     if (cause && !draft->failure.status)
         dfp_error_set(&draft->failure, DFP_FAILED, "cannot write %s: the run's series and traces could not be kept: %s",
-                      keeper->path, strerror(cause));
+                      draft->slot->path, strerror(cause));
 }
 
 bool dfp_keeper_save_origin(dfp_keeper *keeper, dfp_error *error)
@@ -300,11 +375,16 @@ bool dfp_keeper_is_out_of_time(const dfp_keeper *keeper, double spare_seconds)
 
 bool dfp_keeper_is_due(const dfp_keeper *keeper)
 {
-    return keeper->settings.every_ps != DFP_UNSET && !keeper->among_teams &&
+    return keeper->settings.every_ps != DFP_UNSET &&
            dfp_wall_seconds() - keeper->last_saved >= (double)keeper->settings.every_ps * seconds_per_ps;
 }
 
-bool dfp_keeper_tell_stop(const dfp_keeper *keeper, dfp_error *error)
+bool dfp_keeper_tell_resume(const char *path, dfp_error *error)
 {
-    return DFP_FAIL(error, DFP_STOPPED, "%s; go on with: dfpdes resume %s", error->message, keeper->path);
+    dfp_text word = {0};
+
+    dfp_text_add_path_word(&word, path);
+    dfp_error_set(error, error->status, "%s; go on with: dfpdes resume %s", error->message, word.chars);
+    free(word.chars);
+    return false;
 }

@@ -8,17 +8,16 @@
 #include "app/checkpoint/file.h"
 #include "app/checkpoint/origin.h"
 #include "app/checkpoint/settings.h"
-#include "app/sweep/values.h"
 #include "partitions/comm.h"
 
 /* All zeros, with `started` filled in, is a new one. */
 typedef struct {
     dfp_origin origin;
     dfp_checkpoint_settings settings; /* Without its strings. */
-    char *path;
-    bool in_others_way;         /* A checkpoint that is there now is not one of this command's, and is to be kept. */
-    double started, last_saved; /* By dfp_wall_seconds. */
-    double save_seconds;        /* The longest that saving has taken. */
+    dfp_checkpoint_slot slot;
+    dfp_checkpoint_slot run_slot; /* If it has a path, `run` is saved there, since other teams have other runs. */
+    double started, last_saved;   /* By dfp_wall_seconds. */
+    double save_seconds;          /* The longest that saving has taken. */
 
     const char *resumed;  /* The checkpoint that the command goes on from, or NULL. */
     char *earlier_output; /* Where that one's command wrote, or NULL. */
@@ -28,8 +27,8 @@ typedef struct {
     bool holds_run;   /* `run` is under way. */
     uint64_t run;     /* Of the sweep. */
     uint32_t steps;   /* How many that run has begun. */
-    bool among_teams; /* Several runs are under way, and none of them is saved. */
     bool stopped;     /* The checkpoint is saved, and the command is to end. */
+    bool among_teams; /* Never set. */
 
     dfp_records journal; /* What belongs to `run`, in `source` or in `spool`. */
     uint64_t journal_bytes;
@@ -46,14 +45,25 @@ void dfp_keeper_free(dfp_keeper *keeper);
 dfp_config *dfp_keeper_resume(dfp_keeper *keeper, const char *path, const char *const *overrides, size_t count,
                               const dfp_comm *comm, dfp_error *error);
 
+/* Not collective; before dfp_keeper_start. Claims what is saved from now on for `model`. A sweep's run that another
+ * model began is dropped. A single one goes on, and the origin's model then names both. */
+void dfp_keeper_set_model(dfp_keeper *keeper, const char *model, bool is_sweep, dfp_text *notices);
+
 /* Collective. Makes ready to save. `output` may be NULL; the checkpoint is named after `namesake` unless told. */
 bool dfp_keeper_start(dfp_keeper *keeper, const dfp_checkpoint_settings *settings, const char *output,
-                      const char *namesake, const dfp_values *inputs, const dfp_comm *comm, dfp_error *error);
+                      const char *namesake, const dfp_inputs *inputs, const dfp_comm *comm, dfp_error *error);
+
+/* Collective. After dfp_keeper_begin_run, takes in what a team saved of that run at `path`. False if there is nothing,
+ * or, with a notice, if that is damaged. */
+bool dfp_keeper_adopt_run(dfp_keeper *keeper, const char *path, const dfp_comm *team, dfp_text *notices);
 
 /* The rest are not collective. */
 
 /* Forgets what it holds of any other run. */
 void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run);
+
+/* Saves the run under way at `path`, and not in the command's checkpoint. */
+void dfp_keeper_save_run_at(dfp_keeper *keeper, const char *path);
 
 /* Adds a record to the journal of the step that is under way. */
 void dfp_keeper_note(dfp_keeper *keeper, dfp_record_kind kind, const void *payload, size_t length);
@@ -67,5 +77,5 @@ bool dfp_keeper_save_origin(dfp_keeper *keeper, dfp_error *error);
 bool dfp_keeper_is_out_of_time(const dfp_keeper *keeper, double spare_seconds);
 bool dfp_keeper_is_due(const dfp_keeper *keeper);
 
-/* Turns an interruption into the message that says how to go on. Is false. */
-bool dfp_keeper_tell_stop(const dfp_keeper *keeper, dfp_error *error);
+/* Adds to `error` the command that resumes a checkpoint. Is false. */
+bool dfp_keeper_tell_resume(const char *path, dfp_error *error);

@@ -1,22 +1,14 @@
 #include "app/checkpoint/origin.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-#include <zlib.h>
-
 #include "app/checkpoint/rows.h"
 #include "app/config/bindings.h"
 #include "app/sweep/sweep.h"
 #include "core/names.h"
-#include "core/random.h"
 
 void dfp_origin_free(dfp_origin *origin)
 {
-    for (size_t i = 0; i < origin->inputs.count; i++)
-        free(origin->inputs.items[i].path);
-    free(origin->inputs.items);
+    dfp_inputs_free(&origin->inputs);
+    free(origin->model);
     free(origin->settings.saved.items);
     free(origin->output);
     *origin = (dfp_origin){0};
@@ -77,58 +69,12 @@ dfp_config *dfp_origin_config(const dfp_origin *origin)
     return NULL;
 }
 
-static bool measure(dfp_input *input, dfp_error *error)
-{
-    struct stat status;
-    unsigned char block[1 << 16];
-
-    if (stat(input->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return DFP_FAIL(error, DFP_BAD_INPUT, "%s is not a regular file, so a resumed run could not read it again",
-                        input->path);
-    FILE *file = fopen(input->path, "rbe");
-
-    for (size_t count = 0; file && (count = fread(block, 1, sizeof block, file)); input->bytes += count)
-        input->checksum = (uint32_t)crc32_z(input->checksum, block, count);
-    const bool ok = (file && !ferror(file)) || DFP_FAIL(error, DFP_BAD_INPUT, "the study's input %s cannot be read: %s",
-                                                        input->path, strerror(errno));
-    if (file)
-        fclose(file);
-    return ok;
-}
-
-bool dfp_origin_add_input(dfp_origin *origin, const char *path, dfp_error *error)
-{
-    dfp_input *input = DFP_PUSH(origin->inputs);
-
-    *input = (dfp_input){dfp_strdup(path)};
-    return measure(input, error);
-}
-
 bool dfp_origin_check_inputs(const dfp_origin *origin, dfp_error *error)
 {
-    for (size_t i = 0; i < origin->inputs.count; i++) {
-        const dfp_input *then = &origin->inputs.items[i];
-        dfp_input now = {then->path};
-
-        if (!measure(&now, error))
-            return false;
-        if (now.bytes != then->bytes || now.checksum != then->checksum)
-            return DFP_FAIL(error, DFP_BAD_INPUT,
-                            "%s has changed since the study began; put the old one back, or start afresh", then->path);
-    }
-    return true;
-}
-
-dfp_short_text dfp_origin_inputs_checksum(const dfp_origin *origin)
-{
-    dfp_short_text text = {0};
-    uint64_t hash = 0;
-
     for (size_t i = 0; i < origin->inputs.count; i++)
-        hash = dfp_hash_pair(dfp_hash_pair(hash, origin->inputs.items[i].bytes), origin->inputs.items[i].checksum);
-    if (origin->inputs.count)
-        snprintf(text.chars, sizeof text.chars, "%016" PRIx64, hash);
-    return text;
+        if (!dfp_input_is_unchanged(&origin->inputs.items[i], error))
+            return false;
+    return true;
 }
 
 static void code_text(dfp_codec *codec, char **text)
@@ -157,4 +103,11 @@ void dfp_code_origin(dfp_codec *codec, dfp_origin *origin)
         DFP_CODE(codec, origin->inputs.items[i].bytes);
         DFP_CODE(codec, origin->inputs.items[i].checksum);
     }
+    if (codec->restores && codec->version < 2)
+        return;
+    bool has_model = origin->model;
+
+    if (DFP_CODE(codec, has_model))
+        code_text(codec, &origin->model);
+    DFP_CODE(codec, origin->token);
 }

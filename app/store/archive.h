@@ -1,11 +1,16 @@
 /* A finished results file, open for reading. */
 #pragma once
 
+#include "app/store/seal.h"
 #include "app/store/store.h"
 
 typedef struct dfp_archive dfp_archive;
 
+/* Refuses a file whose seal is not intact. Finding that out reads all of it. */
 dfp_archive *dfp_archive_open(const char *file, dfp_error *error);
+/* The two halves of that. The first refuses only what cannot be read, is not HDF5, or has a broken seal. */
+bool dfp_archive_inspect(const char *file, dfp_seal_state *state, dfp_error *error);
+dfp_archive *dfp_archive_open_inspected(const char *file, dfp_error *error);
 /* `archive` may be NULL. */
 void dfp_archive_close(dfp_archive *archive);
 
@@ -15,8 +20,6 @@ char *dfp_archive_text(const dfp_archive *archive, const char *path, const char 
 /* All rows of a table, which the caller frees; columns are matched by name, and other bytes are zero. NULL if the table
  * is missing or damaged, or lacks a column. */
 void *dfp_archive_rows(const dfp_archive *archive, const char *path, const dfp_table *table, size_t *count);
-/* The same for what an earlier version wrote: a column that has been added since is zero, or NaN if it is real. */
-void *dfp_archive_earlier_rows(const dfp_archive *archive, const char *path, const dfp_table *table, size_t *count);
 
 /* Copies a group, with all that it holds, into a file that is being written. */
 void dfp_store_copy(dfp_store *store, const char *path, const dfp_archive *archive, const char *from);

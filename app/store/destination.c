@@ -167,6 +167,37 @@ int dfp_destination_set_aside(const char *path, dfp_text *notices)
     return cause;
 }
 
+static int take_name(const dfp_destination *destination)
+{
+    if (!dfp_stamp_is_at(destination->superseded, destination->path))
+        return move(destination->partial, destination->path);
+    return rename(destination->partial, destination->path) == 0 ? 0 : errno;
+}
+
+static void let_go(dfp_destination *destination)
+{
+    close(destination->holder);
+    free(destination->partial);
+    destination->partial = NULL;
+}
+
+int dfp_destination_publish_beside(dfp_destination *destination)
+{
+    int cause = take_name(destination);
+
+    for (unsigned number = 1; cause == EEXIST; number++) {
+        char *name = numbered_name(destination->path, number);
+
+        cause = move(destination->partial, name);
+        free(cause ? name : destination->path);
+        if (!cause)
+            destination->path = name;
+    }
+    if (!cause)
+        let_go(destination);
+    return cause;
+}
+
 bool dfp_destination_publish(dfp_destination *destination, dfp_text *notices, dfp_error *error)
 {
     int cause = sync_file(destination->partial);
@@ -174,7 +205,7 @@ bool dfp_destination_publish(dfp_destination *destination, dfp_text *notices, df
     if (cause)
         return DFP_FAIL(error, DFP_FAILED, "cannot write %s: %s", destination->path, strerror(cause));
     do
-        cause = move(destination->partial, destination->path);
+        cause = take_name(destination);
     while (cause == EEXIST && (cause = dfp_destination_set_aside(destination->path, notices)) == 0);
 
     /* The results are whole, so they stay even if they cannot have their name. No later run removes a read-only file.
@@ -187,9 +218,7 @@ bool dfp_destination_publish(dfp_destination *destination, dfp_text *notices, df
         dfp_error_set(error, DFP_FAILED, "cannot name the results %s: %s; they are complete in %s", destination->path,
                       strerror(cause), destination->partial);
     }
-    close(destination->holder);
-    free(destination->partial);
-    destination->partial = NULL;
+    let_go(destination);
     return cause == 0;
 }
 

@@ -1,12 +1,14 @@
 /* A file that is written under a temporary name, and takes its real one without replacing anything. */
 #pragma once
 
+#include "app/store/stamp.h"
 #include "core/error.h"
 
 typedef struct {
     char *path;
-    char *partial; /* NULL unless the temporary file is there and ours. */
-    int holder;    /* With `partial`, the descriptor that marks it as in use. */
+    char *partial;        /* NULL unless the temporary file is there and ours. */
+    int holder;           /* With `partial`, the descriptor that marks it as in use. */
+    dfp_stamp superseded; /* The one file that it may replace, if any. */
 } dfp_destination;
 
 /* Checks `path` and makes an empty temporary file beside it. Release the destination whatever the outcome. */
@@ -17,6 +19,10 @@ int dfp_destination_try_size(const dfp_destination *destination, uint64_t bytes)
 
 /* Brings the temporary file to disk and renames it. A file in its way gets a numbered name, with a notice. */
 bool dfp_destination_publish(dfp_destination *destination, dfp_text *notices, dfp_error *error);
+
+/* Renames the temporary file, and leaves a file in its way where it is: the destination's `path` is then the first
+ * numbered name that is free. Returns 0, or an errno. */
+int dfp_destination_publish_beside(dfp_destination *destination);
 
 /* Gives a file the first numbered name that is free, with a notice. Returns 0, or an errno. */
 int dfp_destination_set_aside(const char *path, dfp_text *notices);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -41,87 +40,51 @@ static bool check_format(hid_t file, const char *name, dfp_error *error)
     return true;
 }
 
-static bool open_file(const char *name, hid_t *file, dfp_error *error)
+static bool damaged(const char *file, dfp_error *error)
+{
+    return DFP_FAIL(error, DFP_BAD_INPUT, "%s: the file is truncated or damaged", file);
+}
+
+bool dfp_archive_inspect(const char *file, dfp_seal_state *state, dfp_error *error)
 {
     struct stat status;
 
-    if (stat(name, &status) != 0 || access(name, R_OK) != 0)
-        return DFP_FAIL(error, DFP_BAD_INPUT, "cannot read %s: %s", name, strerror(errno));
+    if (stat(file, &status) != 0 || access(file, R_OK) != 0)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "cannot read %s: %s", file, strerror(errno));
     if (!S_ISREG(status.st_mode))
-        return DFP_FAIL(error, DFP_BAD_INPUT, "cannot read %s: it is not a regular file", name);
+        return DFP_FAIL(error, DFP_BAD_INPUT, "cannot read %s: it is not a regular file", file);
+    *state = dfp_seal_check(file);
+    if (*state == DFP_SEAL_NOT_HDF5)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "%s: not an HDF5 file", file);
+    return *state != DFP_SEAL_BROKEN || damaged(file, error);
+}
+
+dfp_archive *dfp_archive_open_inspected(const char *file, dfp_error *error)
+{
+    dfp_archive *archive = DFP_NEW(dfp_archive, 1);
     hid_t properties = dfp_h5_start();
-    *file = H5Fopen(name, H5F_ACC_RDONLY, properties);
+
+    archive->file = H5Fopen(file, H5F_ACC_RDONLY, properties);
     dfp_h5_close(properties);
-    if (*file >= 0)
-        return true;
-    if (H5Fis_hdf5(name) > 0)
-        return DFP_FAIL(error, DFP_BAD_INPUT, "%s: the file is truncated or damaged", name);
-    return DFP_FAIL(error, DFP_BAD_INPUT, "%s: not an HDF5 file", name);
-}
-
-static bool has_numeric_column(hid_t dataset, const char *column)
-{
-    hid_t type = H5Dget_type(dataset);
-    int index = H5Tget_class(type) == H5T_COMPOUND ? H5Tget_member_index(type, column) : -1;
-    H5T_class_t kind = index >= 0 ? H5Tget_member_class(type, (unsigned)index) : H5T_NO_CLASS;
-
-    dfp_h5_close(type);
-    return kind == H5T_INTEGER || kind == H5T_FLOAT;
-}
-
-static bool read_values(hid_t dataset, const char *column, double **values, size_t *count)
-{
-    hid_t space = H5Dget_space(dataset);
-    hssize_t rows = H5Sget_simple_extent_npoints(space);
-
-    dfp_h5_close(space);
-    if (rows < 0)
-        return false;
-    hid_t type = H5Tcreate(H5T_COMPOUND, sizeof(double));
-    double *read = DFP_NEW(double, (size_t)rows + 1);
-    bool ok = H5Tinsert(type, column, 0, H5T_NATIVE_DOUBLE) >= 0 &&
-              H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, read) >= 0;
-
-    dfp_h5_close(type);
-    if (!ok) {
-        free(read);
-        return false;
-    }
-    *values = read;
-    *count = (size_t)rows;
-    return true;
-}
-
-bool dfp_store_read_column(const char *file, const char *path, const char *column, double **values, size_t *count,
-                           dfp_error *error)
-{
-    hid_t opened = H5I_INVALID_HID;
-
-    *values = NULL;
-    *count = 0;
-    if (open_file(file, &opened, error) && check_format(opened, file, error)) {
-        hid_t dataset = H5Dopen2(opened, path, H5P_DEFAULT);
-
-        if (dataset < 0)
-            dfp_error_set(error, DFP_BAD_INPUT, "%s: there is no table /%s", file, path);
-        else if (!has_numeric_column(dataset, column))
-            dfp_error_set(error, DFP_BAD_INPUT, "%s: table /%s has no numeric column \"%s\"", file, path, column);
-        else if (!read_values(dataset, column, values, count))
-            dfp_error_set(error, DFP_BAD_INPUT, "%s: table /%s is damaged", file, path);
-        dfp_h5_close(dataset);
-    }
-    dfp_h5_close(opened);
-    return *values != NULL;
+    if (archive->file < 0 ? damaged(file, error) : check_format(archive->file, file, error))
+        return archive;
+    dfp_archive_close(archive);
+    return NULL;
 }
 
 dfp_archive *dfp_archive_open(const char *file, dfp_error *error)
 {
-    dfp_archive *archive = DFP_NEW(dfp_archive, 1);
+    dfp_seal_state state = DFP_SEAL_BROKEN;
 
-    archive->file = H5I_INVALID_HID;
-    if (open_file(file, &archive->file, error) && check_format(archive->file, file, error))
-        return archive;
-    dfp_archive_close(archive);
+    if (!dfp_archive_inspect(file, &state, error))
+        return NULL;
+    if (state == DFP_SEAL_INTACT)
+        return dfp_archive_open_inspected(file, error);
+    dfp_error_set(error, DFP_BAD_INPUT, "%s: %s", file,
+                  state == DFP_SEAL_REMOVED
+                      ? "another program has written to it, so it may be damaged"
+                      : "it has no checksums, so it may be damaged; it was written by another version of dfpdes (0.3.0 "
+                        "or earlier), whose results may differ, or by another program");
     return NULL;
 }
 
@@ -171,28 +134,5 @@ void *dfp_archive_rows(const dfp_archive *archive, const char *path, const dfp_t
     dfp_h5_close(type);
     dfp_h5_close(space);
     dfp_h5_close(dataset);
-    return rows;
-}
-
-void *dfp_archive_earlier_rows(const dfp_archive *archive, const char *path, const dfp_table *table, size_t *count)
-{
-    hid_t dataset = H5Dopen2(archive->file, path, H5P_DEFAULT);
-    dfp_column *columns = DFP_NEW(dfp_column, table->column_count);
-    dfp_table present = {columns, 0, table->row_bytes};
-    size_t first_missing = table->column_count;
-
-    for (size_t i = 0; i < table->column_count; i++) {
-        bool has = has_columns(dataset, &(dfp_table){&table->columns[i], 1});
-
-        columns[has ? present.column_count++ : --first_missing] = table->columns[i];
-    }
-    dfp_h5_close(dataset);
-    *count = 0;
-    char *rows = present.column_count ? dfp_archive_rows(archive, path, &present, count) : NULL;
-
-    for (size_t i = first_missing; rows && i < table->column_count; i++)
-        for (size_t row = 0; columns[i].type == DFP_F64 && row < *count; row++)
-            memcpy(rows + row * table->row_bytes + columns[i].offset, &(double){NAN}, sizeof(double));
-    free(columns);
     return rows;
 }

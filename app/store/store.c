@@ -11,9 +11,10 @@
 #include "app/store/destination.h"
 #include "app/store/h5.h"
 #include "app/store/partial.h"
+#include "app/store/seal.h"
 #include "core/memory.h"
 
-enum { CHUNK_BYTES = 256 * 1024, DEFLATE_LEVEL = 1 };
+enum { CHUNK_BYTES = 256 * 1024, DEFLATE_LEVEL = 1, MOST_ATTRIBUTES = 64 };
 
 typedef struct {
     char *path;
@@ -58,12 +59,13 @@ static void require(dfp_store *store, bool ok, const char *path)
         dfp_error_set(&store->failure, DFP_FAILED, "cannot write %s: HDF5 refused /%s", store->destination.path, path);
 }
 
-/* Creation properties that keep the time of day out of the file. */
+/* Creation properties that keep the time of day out of the file, and attributes in their object's header. */
 static hid_t timeless(hid_t property_class)
 {
     hid_t properties = H5Pcreate(property_class);
 
     H5Pset_obj_track_times(properties, false);
+    H5Pset_attr_phase_change(properties, MOST_ATTRIBUTES, MOST_ATTRIBUTES);
     return properties;
 }
 
@@ -76,8 +78,9 @@ dfp_store *dfp_store_create(const char *path, dfp_error *error)
         hid_t access = dfp_h5_start();
         hid_t creation = timeless(H5P_FILE_CREATE);
 
+        /* The first format in which all metadata, the index of chunks too, has checksums. */
+        H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110);
         store->link_properties = H5Pcreate(H5P_LINK_CREATE);
-        H5Pset_create_intermediate_group(store->link_properties, 1);
         H5Pset_char_encoding(store->link_properties, H5T_CSET_UTF8);
         /* Where HDF5 insists on a lock of its own, a network file system lets ours stand in its way. */
         dfp_partial_hold(store->destination.holder, false);
@@ -99,6 +102,28 @@ dfp_store *dfp_store_create(const char *path, dfp_error *error)
     return store;
 }
 
+static hid_t create_group(const dfp_store *store, const char *path)
+{
+    hid_t properties = timeless(H5P_GROUP_CREATE);
+    hid_t group = H5Gcreate2(store->file, path, store->link_properties, properties, H5P_DEFAULT);
+
+    dfp_h5_close(properties);
+    return group;
+}
+
+/* HDF5 could make them itself, but would write the time of day into them. */
+static void create_groups_above(const dfp_store *store, const char *path)
+{
+    char *above = dfp_strdup(path);
+
+    for (char *slash = above; (slash = strchr(slash, '/')); *slash++ = '/') {
+        *slash = '\0';
+        if (H5Lexists(store->file, above, H5P_DEFAULT) == 0)
+            dfp_h5_close(create_group(store, above));
+    }
+    free(above);
+}
+
 static hid_t create_dataset(const dfp_store *store, const open_table *table)
 {
     hsize_t chunk_rows = table->waiting_rows ? table->waiting_rows : 1;
@@ -108,6 +133,8 @@ static hid_t create_dataset(const dfp_store *store, const open_table *table)
     H5Pset_chunk(properties, 1, &chunk_rows);
     H5Pset_shuffle(properties);
     H5Pset_deflate(properties, DEFLATE_LEVEL);
+    H5Pset_fletcher32(properties);
+    create_groups_above(store, table->path);
     hid_t dataset =
         H5Dcreate2(store->file, table->path, table->type, space, store->link_properties, properties, H5P_DEFAULT);
     dfp_h5_close(properties);
@@ -203,6 +230,7 @@ void dfp_store_copy(dfp_store *store, const char *path, const dfp_archive *archi
 
     if (!healthy(store))
         return;
+    create_groups_above(store, path);
     H5Fget_filesize(store->file, &bytes);
     bytes += dfp_h5_group_bytes(archive->file, from);
     errno = dfp_destination_try_size(&store->destination, bytes);
@@ -245,13 +273,10 @@ static hid_t open_object(const dfp_store *store, const char *path)
 {
     hid_t object = H5Oopen(store->file, *path ? path : "/", H5P_DEFAULT);
 
-    if (object < 0) {
-        hid_t properties = timeless(H5P_GROUP_CREATE);
-
-        object = H5Gcreate2(store->file, path, store->link_properties, properties, H5P_DEFAULT);
-        dfp_h5_close(properties);
-    }
-    return object;
+    if (object >= 0)
+        return object;
+    create_groups_above(store, path);
+    return create_group(store, path);
 }
 
 static void write_attribute(dfp_store *store, const attribute *waiting)
@@ -341,6 +366,10 @@ static void close_file(dfp_store *store)
     errno = 0;
     if (store->file >= 0)
         require(store, H5Fclose(store->file) >= 0, "");
+    if (healthy(store)) {
+        errno = dfp_seal_append(store->destination.partial);
+        require(store, !errno, "");
+    }
 }
 
 static void release(dfp_store *store)
@@ -349,6 +378,11 @@ static void release(dfp_store *store)
     free(store->tables.items);
     free(store->attributes.items);
     free(store);
+}
+
+void dfp_store_supersede(dfp_store *store, dfp_stamp earlier)
+{
+    store->destination.superseded = earlier;
 }
 
 bool dfp_store_close(dfp_store *store, dfp_text *notices, dfp_error *error)

@@ -4,6 +4,7 @@
  * dfp_store_close report it. Paths are like "runs/0/links"; groups on the way are made as needed. */
 #pragma once
 
+#include "app/store/stamp.h"
 #include "core/error.h"
 #include "core/quantity.h"
 #include "core/table.h"
@@ -34,6 +35,9 @@ void dfp_store_finish(dfp_store *store, const char *path);
 /* False if a write has failed. */
 bool dfp_store_check(const dfp_store *store, dfp_error *error);
 
+/* Names a file of which this one will hold everything. If that is still in the way at the end, it is not kept. */
+void dfp_store_supersede(dfp_store *store, dfp_stamp earlier);
+
 /* Completes the file and gives it its name. A file already there is kept under a numbered name, with a notice.
  * Frees the store either way. */
 bool dfp_store_close(dfp_store *store, dfp_text *notices, dfp_error *error);
@@ -41,6 +45,6 @@ bool dfp_store_close(dfp_store *store, dfp_text *notices, dfp_error *error);
 /* Removes the unfinished file and frees the store, which may be NULL. */
 void dfp_store_discard(dfp_store *store);
 
-/* Reads one numeric column of a table in a finished results file. The caller frees *values. */
+/* Reads one numeric column of a table in a results file, which may be old or damaged. The caller frees *values. */
 bool dfp_store_read_column(const char *file, const char *path, const char *column, double **values, size_t *count,
                            dfp_error *error);

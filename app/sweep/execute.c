@@ -1,6 +1,5 @@
 #include "app/sweep/execute.h"
 
-#include <time.h>
 #include <unistd.h>
 
 #include "app/conduct.h"
@@ -9,7 +8,6 @@
 #include "app/sweep/shelf.h"
 #include "app/sweep/teams.h"
 #include "core/clock.h"
-#include "core/random.h"
 
 typedef struct {
     const dfp_sweep *sweep;
@@ -90,9 +88,6 @@ static void count_teams(execution *self)
         dfp_notice(self->notices, "the ranks take one run at a time: %s", obstacle);
         self->teams = 1;
     }
-    if (self->keeper && self->teams > 1)
-        dfp_notice(self->notices, "with several teams, a checkpoint keeps the finished runs, and those under way start "
-                                  "again; sweep.teams = 1 saves those too");
 }
 
 /* Placing is the one step that can refuse a run after its configuration has passed. */
@@ -117,6 +112,13 @@ static bool check_placements(const execution *self, dfp_error *error)
     return ok;
 }
 
+/* Each run reads its files anew, and one table must not hold the results of two traces under one name. */
+static bool inputs_are_unchanged(const execution *self, const dfp_comm *team, const dfp_study *study, dfp_error *error)
+{
+    return dfp_comm_agree(team, dfp_comm_rank(team) != 0 || dfp_inputs_check(&self->sweep->inputs, study, error),
+                          error);
+}
+
 static bool simulate(const execution *self, const dfp_comm *team, dfp_progress *progress, dfp_outcome *outcome,
                      dfp_error *error)
 {
@@ -127,9 +129,12 @@ static bool simulate(const execution *self, const dfp_comm *team, dfp_progress *
     dfp_run_options options = {
         team, self->shelf.output != NULL, store, 0, progress, .jobs = &outcome->jobs, .keeper = self->keeper};
     bool ok = dfp_comm_agree(team, config && (!writes || store), error) &&
-              dfp_conduct(&study, self->sweep->registry, &options, &outcome->result, self->notices, error);
+              inputs_are_unchanged(self, team, &study, error) &&
+              dfp_conduct(&study, self->sweep->registry, &options, &outcome->result, self->notices, error) &&
+              inputs_are_unchanged(self, team, &study, error);
 
     if (ok && store) {
+        dfp_inputs_record(&self->sweep->inputs, &study, store);
         dfp_store_append(store, "summary", &dfp_summary_table, &outcome->result, 1);
         ok = dfp_store_close(store, self->notices, error);
     } else {
@@ -139,6 +144,33 @@ static bool simulate(const execution *self, const dfp_comm *team, dfp_progress *
     return dfp_comm_agree(team, ok, error);
 }
 
+/* The checkpoint holds one run. Where more are under way, each has a file on the shelf, from which any team can go on.
+ */
+static void keep_run(const execution *self, const dfp_comm *team, size_t run)
+{
+    dfp_keeper *keeper = self->keeper;
+    const char *const outputs[] = {self->shelf.output, self->shelf.earlier_output};
+    bool restored = keeper->holds_run && keeper->run == run;
+
+    dfp_keeper_begin_run(keeper, run);
+    for (size_t i = 0; i < DFP_COUNT(outputs) && outputs[i]; i++) {
+        char *path = dfp_shelf_checkpoint_name(&self->shelf, outputs[i], run, keeper->origin.token);
+
+        restored = restored || dfp_keeper_adopt_run(keeper, path, team, self->notices);
+        if (i == 0 && dfp_comm_size(team) < dfp_comm_size(self->comm))
+            dfp_keeper_save_run_at(keeper, path);
+        free(path);
+    }
+}
+
+static void drop_run_checkpoint(const execution *self, size_t run)
+{
+    char *path = dfp_shelf_checkpoint_name(&self->shelf, self->shelf.output, run, self->keeper->origin.token);
+
+    unlink(path);
+    free(path);
+}
+
 /* A deadlock is one run's result; any other failure ends the team's work. */
 static bool make_run(execution *self, const dfp_comm *team, size_t run, dfp_progress *progress, dfp_error *error)
 {
@@ -146,7 +178,7 @@ static bool make_run(execution *self, const dfp_comm *team, size_t run, dfp_prog
     dfp_text label = {0};
 
     if (self->keeper)
-        dfp_keeper_begin_run(self->keeper, run);
+        keep_run(self, team, run);
     if (!simulate(self, team, progress, &outcome, error)) {
         free(outcome.jobs.items);
         outcome.jobs = (dfp_job_results){0};
@@ -165,11 +197,13 @@ static bool make_run(execution *self, const dfp_comm *team, size_t run, dfp_prog
     }
     if (dfp_comm_rank(team) == 0)
         *DFP_PUSH(self->made) = outcome;
+    if (dfp_comm_rank(team) == 0 && self->keeper)
+        drop_run_checkpoint(self, run);
     return true;
 }
 
 /* All ranks finish the run that the checkpoint holds, before several teams share the rest. From then on the checkpoint
- * holds only the command, and the finished runs are found where --continue finds them. */
+ * holds only the command, and the runs are on the shelf. */
 static bool prepare_teams(execution *self, dfp_progress *progress, dfp_error *error)
 {
     dfp_run_list *left = &self->to_make;
@@ -183,9 +217,12 @@ static bool prepare_teams(execution *self, dfp_progress *progress, dfp_error *er
         if (!make_run(self, self->comm, keeper->run, progress, error))
             return false;
     }
-    keeper->among_teams = self->teams > 1;
-    return !keeper->among_teams ||
-           dfp_comm_agree(self->comm, !self->is_root || dfp_keeper_save_origin(keeper, error), error);
+    if (self->teams == 1)
+        return true;
+    if (!dfp_comm_agree(self->comm, !self->is_root || dfp_keeper_save_origin(keeper, error), error))
+        return false;
+    keeper->holds_run = false; /* On every rank, as now on the root. */
+    return true;
 }
 
 /* Teams have equal work, so the first one's progress stands for the sweep's. */
@@ -321,7 +358,8 @@ static bool conclude(const execution *self, bool ended_well, double seconds, dfp
     bool merges = shelf->output && (ended_well || (stopped && (self->made_count || adopts)));
 
     report(self, counts, seconds);
-    if ((merges && !dfp_shelf_merge(shelf, self->outcomes, self->notices, error)) || (!ended_well && !stopped)) {
+    if ((merges && !dfp_shelf_merge(shelf, self->outcomes, stopped, self->notices, error)) ||
+        (!ended_well && !stopped)) {
         if (shelf->output && counts.finished)
             dfp_error_set(error, error->status, "%s; the finished runs are kept, and --continue goes on from them",
                           error->message);
@@ -334,7 +372,7 @@ static bool conclude(const execution *self, bool ended_well, double seconds, dfp
     bool saved = shelf->output && (merges || counts.finished); /* Which is what DFP_STOPPED promises. */
     if (stopped && self->keeper) {
         dfp_error_set(error, DFP_STOPPED, "%s, after %zu of %zu runs", error->message, counts.finished, counts.wanted);
-        return dfp_keeper_tell_stop(self->keeper, error);
+        return dfp_keeper_tell_resume(self->keeper->slot.path, error);
     }
     if (stopped)
         return DFP_FAIL(error, saved ? DFP_STOPPED : DFP_FAILED, "interrupted after %zu of %zu runs; %s",
@@ -349,15 +387,13 @@ bool dfp_sweep_execute(const dfp_sweep *sweep, const dfp_arguments *arguments, c
     execution self = {
         sweep, arguments, comm, notices, dfp_comm_rank(comm) == 0, keeper, .wanted = DFP_NEW(bool, sweep->count)};
     double started = dfp_wall_seconds();
-    uint64_t token = dfp_hash_pair(dfp_hash_pair((uint64_t)time(NULL), (uint64_t)getpid()), (uint64_t)(started * 1e9));
+    uint64_t token = dfp_stamp_token();
 
     dfp_comm_broadcast(comm, &token, sizeof token);
     if (output)
         self.shelf = dfp_shelf_make(sweep, output, token);
-    if (keeper) {
+    if (keeper)
         self.shelf.earlier_output = keeper->earlier_output;
-        self.shelf.inputs_checksum = dfp_origin_inputs_checksum(&keeper->origin);
-    }
     if (self.is_root)
         self.outcomes = DFP_NEW(dfp_outcome, sweep->count);
     bool ok = take_stock(&self, error) && check_placements(&self, error);

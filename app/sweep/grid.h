@@ -2,6 +2,7 @@
 #pragma once
 
 #include "app/check/estimate.h"
+#include "app/inputs.h"
 #include "app/sweep/sweep.h"
 #include "app/sweep/values.h"
 #include "core/name_index.h"
@@ -49,7 +50,8 @@ typedef struct {
 
 struct dfp_sweep {
     dfp_checkpoint_settings checkpoint; /* Without its wall times as they were written. */
-    dfp_values inputs; /* With [checkpoint]: the files that its runs read, besides the configuration. */
+    dfp_inputs inputs;                  /* Of all its runs. Whoever runs it measures them, and fills in `model`. */
+    dfp_short_text model;               /* The program's dfp_model_id. */
     dfp_config *config;
     dfp_config *common; /* Without [sweep] and the cases, so that opening a run does not walk those. */
     const dfp_registry *registry;

@@ -1,6 +1,4 @@
 /* Writes a sweep's results file. Row N of /summary is /runs/N, even where runs are missing. */
-#include <string.h>
-
 #include "app/store/archive.h"
 #include "app/sweep/jobs.h"
 #include "app/sweep/shelf.h"
@@ -11,16 +9,14 @@ typedef struct {
     dfp_archive *archive;
 } reader;
 
-/* A run that an earlier version made says so, through any number of merges. */
-static void mark_version(const dfp_archive *archive, size_t from_row, dfp_store *store, size_t row)
+/* The files were sound when their runs were taken, which may be days ago. */
+static bool sources_are_sound(const dfp_shelf *shelf, dfp_error *error)
 {
-    char *own = dfp_archive_text(archive, dfp_store_run_path("runs", from_row, "").chars, "version");
-    char *version = dfp_archive_text(archive, "", "version");
-
-    if (!own && version && strcmp(version, DFP_VERSION) != 0)
-        dfp_store_set_text(store, dfp_store_run_path("runs", row, "").chars, "version", version);
-    free(own);
-    free(version);
+    for (size_t i = 0; i < shelf->files.count; i++)
+        if (dfp_seal_check(shelf->files.items[i]) != DFP_SEAL_INTACT)
+            return DFP_FAIL(error, DFP_FAILED, "%s was removed, changed or damaged during the sweep",
+                            shelf->files.items[i]);
+    return true;
 }
 
 static bool copy_run(const dfp_shelf *shelf, size_t run, reader *from, dfp_store *store, size_t row, dfp_error *error)
@@ -32,7 +28,8 @@ static bool copy_run(const dfp_shelf *shelf, size_t run, reader *from, dfp_store
         char *piece = dfp_shelf_piece_name(shelf, run);
 
         dfp_archive_close(from->archive);
-        *from = (reader){source->file, dfp_archive_open(source->file ? source->file : piece, error)};
+        *from = (reader){source->file, source->file ? dfp_archive_open_inspected(source->file, error)
+                                                    : dfp_archive_open(piece, error)};
         free(piece);
     }
     if (!from->archive)
@@ -40,7 +37,6 @@ static bool copy_run(const dfp_shelf *shelf, size_t run, reader *from, dfp_store
     for (size_t i = 0; i < DFP_COUNT(groups); i++)
         dfp_store_copy(store, dfp_store_run_path(groups[i], row, "").chars, from->archive,
                        dfp_store_run_path(groups[i], source->row, "").chars);
-    mark_version(from->archive, source->row, store, row);
     return dfp_store_check(store, error);
 }
 
@@ -88,12 +84,13 @@ static void write_seeds(const dfp_sweep *sweep, const dfp_outcome *outcomes, dfp
     free(groups);
 }
 
-bool dfp_shelf_merge(const dfp_shelf *shelf, const dfp_outcome *outcomes, dfp_text *notices, dfp_error *error)
+bool dfp_shelf_merge(const dfp_shelf *shelf, const dfp_outcome *outcomes, bool stopped, dfp_text *notices,
+                     dfp_error *error)
 {
     const dfp_sweep *sweep = shelf->sweep;
     dfp_store *store = dfp_shelf_create_file(shelf, shelf->output, error);
     reader from = {0};
-    bool ok = store != NULL;
+    bool ok = store && sources_are_sound(shelf, error);
 
     for (size_t run = 0, row = 0; ok && run < sweep->count; run++)
         if (outcomes[run].status == DFP_RUN_FINISHED)
@@ -110,5 +107,8 @@ bool dfp_shelf_merge(const dfp_shelf *shelf, const dfp_outcome *outcomes, dfp_te
     dfp_sweep_jobs_write(sweep, outcomes, store);
     if (sweep->baseline)
         dfp_store_set_text(store, "summary", "baseline", sweep->settings.baseline);
+    if (stopped)
+        dfp_store_set_text(store, "", "unfinished", "the sweep was stopped");
+    dfp_store_supersede(store, shelf->superseded);
     return dfp_store_close(store, notices, error);
 }

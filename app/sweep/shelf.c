@@ -10,7 +10,6 @@
 #include "app/store/archive.h"
 #include "app/store/destination.h"
 #include "app/store/partial.h"
-#include "app/sweep/earlier.h"
 #include "core/quantity.h"
 
 static const char folder_suffix[] = ".runs", shard_mark[] = ".shard-";
@@ -110,12 +109,21 @@ char *dfp_shelf_piece_name(const dfp_shelf *shelf, size_t run)
     return name.chars;
 }
 
+char *dfp_shelf_checkpoint_name(const dfp_shelf *shelf, const char *output, size_t run, uint64_t token)
+{
+    dfp_text name = {0};
+
+    dfp_text_add(&name, "%s%s/run-%016" PRIx64 "-%016" PRIx64 ".ckpt", output, folder_suffix,
+                 shelf->sweep->forecasts[run].identity, token);
+    return name.chars;
+}
+
 dfp_store *dfp_shelf_create_file(const dfp_shelf *shelf, const char *path, dfp_error *error)
 {
     dfp_store *store = dfp_store_create(path, error);
 
-    if (store && *shelf->inputs_checksum.chars)
-        dfp_store_set_text(store, "", "inputs_checksum", shelf->inputs_checksum.chars);
+    if (store)
+        dfp_store_set_text(store, "", "model", shelf->sweep->model.chars);
     return store;
 }
 
@@ -137,47 +145,24 @@ typedef struct {
     dfp_error *error;
 } search;
 
-typedef struct {
-    const char *name;
-    const dfp_archive *archive;
-    const char *version;
-} found_file;
-
-/* Files of this version may hold runs of an earlier one, with the tables as that wrote them. */
-static bool is_earlier_run(const found_file *file, size_t row)
-{
-    char *own = dfp_archive_text(file->archive, dfp_store_run_path("runs", row, "").chars, "version");
-    bool earlier = strcmp(own ? own : file->version, DFP_VERSION) != 0;
-
-    free(own);
-    return earlier;
-}
-
 /* The original run that was asked for in the same words as a file's row; the count of runs if there is none. */
-static size_t match(const dfp_sweep *sweep, const dfp_archive *archive, size_t row, bool earlier)
+static size_t match(const dfp_sweep *sweep, const dfp_archive *archive, size_t row)
 {
     dfp_short_text path = dfp_store_run_path("runs", row, "");
     char *config = dfp_archive_text(archive, path.chars, "requested_config");
 
     if (!config)
         config = dfp_archive_text(archive, path.chars, "config");
-    uint64_t identity = config ? dfp_sweep_identity(config) : 0;
-    bool known = config && (!earlier || dfp_earlier_identity(sweep, config, &identity));
+    const size_t run = config ? dfp_sweep_find(sweep, dfp_sweep_identity(config)) : sweep->count;
 
     free(config);
-    return known ? dfp_sweep_find(sweep, identity) : sweep->count;
+    return run;
 }
 
-static void *read_rows(const dfp_archive *archive, const char *path, const dfp_table *table, bool earlier,
-                       size_t *count)
-{
-    return (earlier ? dfp_archive_earlier_rows : dfp_archive_rows)(archive, path, table, count);
-}
-
-static bool read_cost(const dfp_archive *archive, size_t row, bool earlier, dfp_result *result)
+static bool read_cost(const dfp_archive *archive, size_t row, dfp_result *result)
 {
     size_t count = 0;
-    char *cost = read_rows(archive, dfp_store_run_path("host", row, "cost").chars, &dfp_cost_table, earlier, &count);
+    char *cost = dfp_archive_rows(archive, dfp_store_run_path("host", row, "cost").chars, &dfp_cost_table, &count);
 
     for (size_t i = 0; count && i < dfp_cost_table.column_count; i++) {
         const dfp_column *column = &dfp_cost_table.columns[i];
@@ -188,72 +173,95 @@ static bool read_cost(const dfp_archive *archive, size_t row, bool earlier, dfp_
     return count > 0;
 }
 
-static bool holds_usable_runs(const dfp_shelf *shelf, const dfp_archive *archive)
+static bool is_marked(const dfp_archive *archive, const char *name)
 {
-    char *partial = dfp_archive_text(archive, "", "partial"),
-         *inputs = dfp_archive_text(archive, "", "inputs_checksum");
-    bool usable =
-        !partial && (!shelf->earlier_output || strcmp(inputs ? inputs : "", shelf->inputs_checksum.chars) == 0);
+    char *text = dfp_archive_text(archive, "", name);
+    const bool is = text != NULL;
 
-    free(partial);
-    free(inputs);
-    return usable;
+    free(text);
+    return is;
 }
 
-static size_t take_rows(const search *self, const found_file *file, dfp_result *rows, size_t count)
+static bool read_the_same_files(const search *self, const dfp_archive *archive, size_t row)
 {
-    size_t taken = 0;
+    char *record = dfp_archive_text(archive, dfp_store_run_path("runs", row, "").chars, "inputs");
+    const char *stale = dfp_inputs_first_stale(&self->shelf->sweep->inputs, record);
+    const bool same = !stale;
 
-    if (!holds_usable_runs(self->shelf, file->archive))
-        return 0;
-    for (size_t row = 0; row < count; row++) {
-        bool earlier = is_earlier_run(file, row);
-        size_t run = match(self->shelf->sweep, file->archive, row, earlier);
+    if (stale)
+        dfp_notice(self->notices, "%s has changed, so the runs that read it before are not taken", stale);
+    free(record);
+    return same;
+}
 
-        /* A run that deadlocked has no cost, and so is made again. */
-        if (run == self->shelf->sweep->count || !self->wanted[run] || self->outcomes[run].status != DFP_RUN_PENDING ||
-            !read_cost(file->archive, row, earlier, &rows[row]))
-            continue;
-        dfp_job_results jobs = {0};
-        jobs.items = read_rows(file->archive, dfp_store_run_path("runs", row, "jobs").chars, &dfp_job_table, earlier,
-                               &jobs.count);
-        if (jobs.count != self->shelf->sweep->forecasts[run].jobs) {
-            free(jobs.items);
-            continue;
-        }
-        if (taken++ == 0)
-            *DFP_PUSH(self->shelf->files) = dfp_strdup(file->name);
-        if (earlier)
-            dfp_notice(self->notices, "runs of an earlier dfpdes are taken over, since this version gives the same "
-                                      "results; their own tables lack the columns that have been added since");
-        self->outcomes[run] = (dfp_outcome){run, DFP_RUN_FINISHED, rows[row], jobs};
-        self->shelf->sources[run] = (dfp_source){self->shelf->files.items[self->shelf->files.count - 1], row};
+static bool take_run(const search *self, const char *file, const dfp_archive *archive, size_t row, size_t run,
+                     const dfp_result *result)
+{
+    dfp_values *files = &self->shelf->files;
+    dfp_job_results jobs = {0};
+
+    jobs.items = dfp_archive_rows(archive, dfp_store_run_path("runs", row, "jobs").chars, &dfp_job_table, &jobs.count);
+    if (jobs.count != self->shelf->sweep->forecasts[run].jobs) {
+        free(jobs.items);
+        return false;
     }
-    return taken;
+    if (!files->count || strcmp(files->items[files->count - 1], file) != 0)
+        *DFP_PUSH(*files) = dfp_strdup(file);
+    self->outcomes[run] = (dfp_outcome){run, DFP_RUN_FINISHED, *result, jobs};
+    self->shelf->sources[run] = (dfp_source){files->items[files->count - 1], row};
+    return true;
+}
+
+/* Adds to `taken`. True if this sweep now has every result that the file holds. */
+static bool take_rows(const search *self, const char *file, const dfp_archive *archive, dfp_result *rows, size_t count,
+                      size_t *taken)
+{
+    bool has_all = true;
+
+    for (size_t row = 0; row < count; row++) {
+        /* A run that deadlocked has no cost, and so is made again. */
+        if (!read_cost(archive, row, &rows[row]))
+            continue;
+        const size_t run = match(self->shelf->sweep, archive, row);
+        const bool fits =
+            run < self->shelf->sweep->count && self->wanted[run] && read_the_same_files(self, archive, row);
+
+        if (fits && self->outcomes[run].status == DFP_RUN_PENDING)
+            *taken += take_run(self, file, archive, row, run, &rows[row]);
+        has_all &= fits && self->outcomes[run].status == DFP_RUN_FINISHED;
+    }
+    return has_all;
+}
+
+static bool is_of_this_model(const search *self, const char *file, const dfp_archive *archive)
+{
+    char *model = dfp_archive_text(archive, "", "model"), *version = dfp_archive_text(archive, "", "version");
+    const bool is = model && strcmp(model, self->shelf->sweep->model.chars) == 0;
+
+    if (!is)
+        dfp_error_set(
+            self->error, DFP_BAD_INPUT,
+            "%s: written by another version or build of dfpdes (%s), whose results may differ from this one's", file,
+            dfp_format_excerpt(version ? version : "unknown").chars);
+    free(model);
+    free(version);
+    return is;
 }
 
 /* Adds to `taken`. False if the file is of no use. */
 static bool take_file(const search *self, const char *file, size_t *taken)
 {
+    const dfp_stamp stamp = dfp_stamp_of(file);
     dfp_archive *archive = dfp_archive_open(file, self->error);
-    char *version = archive ? dfp_archive_text(archive, "", "version") : NULL;
-    bool earlier = version && dfp_earlier_version_agrees(version);
-    bool usable = earlier || (version && strcmp(version, DFP_VERSION) == 0);
+    bool ok = archive && is_of_this_model(self, file, archive);
     size_t count = 0;
-    dfp_result *rows = usable ? read_rows(archive, "summary", &dfp_summary_table, earlier, &count) : NULL;
-    bool ok = rows != NULL;
+    dfp_result *rows = ok ? dfp_archive_rows(archive, "summary", &dfp_summary_table, &count) : NULL;
 
-    if (ok)
-        *taken += take_rows(self, &(found_file){file, archive, version}, rows, count);
-    else if (version && !usable)
-        dfp_error_set(
-            self->error, DFP_BAD_INPUT,
-            "%s: written by another version of dfpdes (%s), whose results may differ from those of " DFP_VERSION, file,
-            dfp_format_excerpt(version).chars);
-    else if (archive)
-        dfp_error_set(self->error, DFP_BAD_INPUT, "%s: damaged, or written by another build of dfpdes", file);
+    ok = ok && (rows || DFP_FAIL(self->error, DFP_BAD_INPUT, "%s: table /summary cannot be read", file));
+    if (ok && !is_marked(archive, "partial") && take_rows(self, file, archive, rows, count, taken) &&
+        is_marked(archive, "unfinished") && dfp_is_same_file(file, self->shelf->output))
+        self->shelf->superseded = stamp;
     free(rows);
-    free(version);
     dfp_archive_close(archive);
     return ok;
 }
@@ -267,18 +275,20 @@ static void note_taken(const search *self, const char *path, size_t taken)
 static void take_found_file(const search *self, const char *file, size_t *taken)
 {
     if (!take_file(self, file, taken))
-        dfp_notice(self->notices, "%s; it is left as it is", self->error->message);
+        dfp_notice(self->notices, "%s; it is kept, and none of its runs is taken", self->error->message);
 }
 
 static void take_folder(const search *self, const char *folder)
 {
     dfp_values pieces = list(folder, "/run-");
-    size_t taken = 0;
+    size_t found = 0, taken = 0;
 
     for (size_t i = 0; i < pieces.count; i++)
-        if (ends_with(pieces.items[i], ".h5"))
+        if (ends_with(pieces.items[i], ".h5")) {
             take_found_file(self, pieces.items[i], &taken);
-    if (pieces.count)
+            found++;
+        }
+    if (found)
         note_taken(self, folder, taken);
     dfp_values_free(&pieces);
 }
@@ -344,7 +354,7 @@ bool dfp_shelf_find(dfp_shelf *shelf, const char *const *named, size_t named_cou
     return true;
 }
 
-/* Also removes what a killed sweep had begun to write of those runs. */
+/* Also removes what a killed sweep had begun to write of those runs, and their checkpoints. */
 static void clear_folder(const dfp_shelf *shelf, const char *folder, const dfp_outcome *outcomes)
 {
     dfp_values pieces = list(folder, "/run-");
@@ -356,7 +366,7 @@ static void clear_folder(const dfp_shelf *shelf, const char *folder, const dfp_o
         if (run < shelf->sweep->count && outcomes[run].status == DFP_RUN_FINISHED && !ends_with(pieces.items[i], ".h5"))
             unlink(pieces.items[i]);
     }
-    /* Not by their names, in which an earlier version has put other identities. */
+    /* Not by their names, since a run of another model or other inputs has the same identity. */
     for (size_t i = 0; i < shelf->taken_pieces; i++)
         unlink(shelf->files.items[i]);
     dfp_values_free(&pieces);

@@ -15,12 +15,12 @@ typedef struct {
     const dfp_sweep *sweep;
     const char *output;
     char *folder;
-    uint64_t token;                 /* Keeps this sweep's files apart from any other's. The same on every rank. */
-    dfp_source *sources;            /* For each run. */
-    dfp_values files;               /* Those that runs were taken from. */
-    size_t taken_pieces;            /* So many of those, the first, are in the folder. */
-    const char *earlier_output;     /* That of the command which is being resumed, or NULL. */
-    dfp_short_text inputs_checksum; /* With [checkpoint], if the runs read files. Resuming takes no run without it. */
+    uint64_t token;             /* Keeps this sweep's files apart from any other's. The same on every rank. */
+    dfp_source *sources;        /* For each run. */
+    dfp_values files;           /* Those that runs were taken from. */
+    size_t taken_pieces;        /* So many of those, the first, are in the folder. */
+    const char *earlier_output; /* That of the command which is being resumed, or NULL. */
+    dfp_stamp superseded;       /* The output as it was found, if a stop wrote it and all its runs were taken. */
 } dfp_shelf;
 
 /* app/sweep/shelf.c */
@@ -41,8 +41,12 @@ dfp_store *dfp_shelf_create_file(const dfp_shelf *shelf, const char *path, dfp_e
 char *dfp_shelf_piece_name(const dfp_shelf *shelf, size_t run);
 dfp_store *dfp_shelf_create_piece(const dfp_shelf *shelf, size_t run, dfp_error *error);
 
-/* Fills in the outcomes of the `wanted` runs that earlier sweeps finished. It looks in the folder, the output and the
- * `named` files, and with `shards` also in the outputs and folders of the output's shards. */
+/* Where a team saves a run that is under way, for the command of that output and token. The caller frees the name. */
+char *dfp_shelf_checkpoint_name(const dfp_shelf *shelf, const char *output, size_t run, uint64_t token);
+
+/* Fills in the outcomes of the `wanted` runs that earlier sweeps finished with this model and these inputs. It looks in
+ * the folder, the output and the `named` files, and with `shards` also in the outputs and folders of the output's
+ * shards. */
 bool dfp_shelf_find(dfp_shelf *shelf, const char *const *named, size_t named_count, bool shards, const bool *wanted,
                     dfp_outcome *outcomes, dfp_text *notices, dfp_error *error);
 
@@ -50,4 +54,5 @@ bool dfp_shelf_find(dfp_shelf *shelf, const char *const *named, size_t named_cou
 void dfp_shelf_clear(const dfp_shelf *shelf, bool continued, const dfp_outcome *outcomes);
 
 /* app/sweep/merge.c: writes the output from the runs that are not pending. */
-bool dfp_shelf_merge(const dfp_shelf *shelf, const dfp_outcome *outcomes, dfp_text *notices, dfp_error *error);
+bool dfp_shelf_merge(const dfp_shelf *shelf, const dfp_outcome *outcomes, bool stopped, dfp_text *notices,
+                     dfp_error *error);

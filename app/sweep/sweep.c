@@ -113,35 +113,13 @@ static void learn(dfp_sweep *sweep, size_t run, dfp_config *config)
     }
 }
 
-static void add_input(dfp_sweep *sweep, const char *path)
+static void learn_checkpoint(dfp_sweep *sweep, const dfp_study *study)
 {
-    for (size_t i = sweep->inputs.count; i-- > 0;)
-        if (strcmp(sweep->inputs.items[i], path) == 0)
-            return;
-    *DFP_PUSH(sweep->inputs) = dfp_strdup(path);
-}
-
-static void learn_checkpoint(dfp_sweep *sweep, size_t run, const dfp_study *study)
-{
-    if (run == 0) {
-        sweep->checkpoint = study->checkpoint;
-        if (study->checkpoint.file)
-            sweep->checkpoint.file =
-                dfp_settings_own(dfp_config_settings(sweep->config), dfp_strdup(study->checkpoint.file));
-        sweep->checkpoint.every = sweep->checkpoint.wall_limit = NULL;
-    }
-    for (size_t i = 0; sweep->checkpoint.given && i < study->config->bindings.count; i++) {
-        const dfp_binding *binding = &study->config->bindings.items[i];
-
-        if (dfp_name_equal(binding->name, "partition") || dfp_name_equal(binding->name, dfp_checkpoint_section.name))
-            continue;
-        for (size_t k = 0; k < binding->keys.count; k++) {
-            const char *value = binding->keys.items[k].value;
-
-            if (binding->keys.items[k].type == DFP_PATH && value && *value == '/')
-                add_input(sweep, value);
-        }
-    }
+    sweep->checkpoint = study->checkpoint;
+    if (study->checkpoint.file)
+        sweep->checkpoint.file =
+            dfp_settings_own(dfp_config_settings(sweep->config), dfp_strdup(study->checkpoint.file));
+    sweep->checkpoint.every = sweep->checkpoint.wall_limit = NULL;
 }
 
 static bool check_run(dfp_sweep *sweep, size_t run, dfp_text *notices, dfp_error *error)
@@ -154,7 +132,9 @@ static bool check_run(dfp_sweep *sweep, size_t run, dfp_text *notices, dfp_error
         const dfp_setting *load = dfp_settings_find(dfp_config_settings(config), "traffic", "load");
 
         learn(sweep, run, config);
-        learn_checkpoint(sweep, run, &study);
+        if (run == 0)
+            learn_checkpoint(sweep, &study);
+        dfp_inputs_add(&sweep->inputs, &study);
         sweep->forecasts[run] = dfp_forecast_make(&study);
         if (load && study.model.run.find_saturation && load->place.layer == DFP_LAYER_SWEEP) {
             dfp_error_set(error, DFP_BAD_INPUT,
@@ -377,7 +357,7 @@ void dfp_sweep_free(dfp_sweep *sweep)
     }
     free(sweep->axes.items);
     free(sweep->case_keys.items);
-    dfp_values_free(&sweep->inputs);
+    dfp_inputs_free(&sweep->inputs);
     free(sweep->forecasts);
     free(sweep->by_identity);
     free(sweep->first_case_key.entries);

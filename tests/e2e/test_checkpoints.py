@@ -166,14 +166,6 @@ def test_a_sweep_advances_through_stops_without_making_a_run_twice(sim):
     assert_same_results(sim.folder / "whole.h5", sim.folder / "study.h5")
 
 
-def test_several_teams_say_what_they_lose(sim):
-    study = sim.study(SWEEP, base=SMALL)
-    sim.results(study, out="whole.h5")
-    assert "those under way start again" in sim.call(study, AT_ONCE, "sweep.teams=2", ranks=2, status=4).stderr
-    sim.call("resume", "study.ckpt", "checkpoint.wall_limit=none")
-    assert_same_results(sim.folder / "whole.h5", sim.folder / "study.h5")
-
-
 def test_a_changed_input_is_noticed_and_older_results_are_not_taken(sim):
     trace = sim.folder / "app.goal"
     study = sim.study(REPLAY + "[sweep]\nrun.seed = 1, 2\n", base=SMALL)

@@ -203,7 +203,8 @@ START_TEST(plain_hdf5_sees_types_and_attributes)
     expect_label(type, 2, 1, "TRUE");
     H5Pget_chunk(properties, 1, &chunk_rows);
     ck_assert_uint_eq(chunk_rows, 3);
-    ck_assert_int_eq(H5Pget_nfilters(properties), 2);
+    ck_assert_int_eq(H5Pget_nfilters(properties), 3);
+    ck_assert_int_eq(H5Pget_filter2(properties, 2, NULL, NULL, NULL, 0, NULL, NULL), H5Z_FILTER_FLETCHER32);
     H5Pclose(properties);
     H5Tclose(type);
     H5Dclose(dataset);
