@@ -33,8 +33,10 @@ static const dfp_param params[] = {
     {"core_oversubscription", DFP_REAL, offsetof(fat_tree, core_oversubscription), "auto",
      "A spine's links down for each of its links up, in place of cores. With auto: 1, unless that is given.",
      .min = "0.001", .word = "auto"},
-    {"core_parallel_links", DFP_INTEGER, offsetof(fat_tree, core_lanes), "1", "Between a spine and each of its cores.",
-     .min = "1"},
+    {"core_parallel_links", DFP_INTEGER, offsetof(fat_tree, core_lanes), "auto",
+     "Between a spine and each of its cores. With auto: as many as a core has ports for, if pods is given and cores is "
+     "not; else 1.",
+     .min = "1", .word = "auto"},
     DFP_CLOS_PARAMS(fat_tree),
     {0},
 };
@@ -63,6 +65,18 @@ static bool size_leaves(const fat_tree *given, dfp_clos_sizes *sizes, dfp_error 
                       ratio == 1 ? "topology.parallel_links" : key, "spines a pod", &sizes->pod_spines, error);
 }
 
+/* Few pods would leave most of a core's ports unused, so each gets several. A spine's links up must still divide evenly
+ * among its cores. */
+static double filling_core_lanes(const fat_tree *given, double links_up)
+{
+    const int64_t whole_links = (int64_t)((links_up < DFP_MAX_LANES ? links_up : DFP_MAX_LANES) + 0.5);
+    int64_t lanes = dfp_max(dfp_min(dfp_given_or(given->radix, AUTO_RADIX) / given->pods, whole_links), 1);
+
+    while (whole_links % lanes)
+        lanes--;
+    return (double)lanes;
+}
+
 static bool size_spines(const fat_tree *given, dfp_clos_sizes *sizes, dfp_error *error)
 {
     const char *const key = "topology.core_oversubscription";
@@ -72,10 +86,13 @@ static bool size_spines(const fat_tree *given, dfp_clos_sizes *sizes, dfp_error 
         !take_count(given->pod_leaves, radix_of(given) * ratio / (ratio + 1) / sizes->lanes,
                     ratio == 1 ? "topology.radix" : key, "leaves a pod", &sizes->pod_leaves, error))
         return false;
+    const double links_up = sizes->pod_leaves * sizes->lanes / ratio;
+
+    if (given->core_lanes == DFP_UNSET && given->pods != DFP_UNSET && given->cores == DFP_UNSET)
+        sizes->core_lanes = filling_core_lanes(given, links_up);
     if (given->cores == DFP_UNSET)
-        return dfp_clos_take_whole(sizes->pod_leaves * sizes->lanes / ratio / sizes->core_lanes,
-                                   ratio == 1 ? "topology.core_parallel_links" : key, "cores for each spine of a pod",
-                                   &sizes->plane_cores, error);
+        return dfp_clos_take_whole(links_up / sizes->core_lanes, ratio == 1 ? "topology.core_parallel_links" : key,
+                                   "cores for each spine of a pod", &sizes->plane_cores, error);
     if (sizes->pod_spines > (double)given->cores || given->cores % (int64_t)sizes->pod_spines)
         return DFP_REFUSE(error, "topology.cores",
                           "each of a pod's %.0f spines has cores of its own, so must be a multiple of that",
@@ -105,7 +122,7 @@ static bool prepare(void *self, dfp_shape *shape, dfp_text *notices, dfp_error *
     dfp_clos_sizes sizes = {.levels = 3,
                             .rails = (double)given->rails,
                             .lanes = (double)given->lanes,
-                            .core_lanes = (double)given->core_lanes};
+                            .core_lanes = (double)dfp_given_or(given->core_lanes, 1)};
 
     (void)notices;
     return size_leaves(given, &sizes, error) && size_spines(given, &sizes, error) &&

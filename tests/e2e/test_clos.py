@@ -47,6 +47,18 @@ def test_a_fat_tree_by_radix_has_its_counts_and_full_bisection(sim, k):
     assert (found["throughput_bound"], found["bottleneck"]) == (approx(1), "host")
 
 
+@pytest.mark.parametrize(("k", "pods", "cores"), [(64, 4, 64), (48, 6, 72), (12, 3, 12), (16, 5, 32), (8, 1, 4)])
+def test_few_pods_share_fewer_cores_with_the_same_cables(sim, k, pods, cores):
+    """A core takes n links of each pod: the most that fit its k ports and divide a spine's k/2. There are k²/4n."""
+    found, single = (
+        check(sim, FAT_TREE, radix=k, pods=pods),
+        check(sim, FAT_TREE, radix=k, pods=pods, core_parallel_links=1),
+    )
+    assert (found["routers"], single["routers"]) == (pods * k + cores, pods * k + k * k // 4)
+    for same in ("endpoints", "global_links", "bisection_bandwidth_GBps", "throughput_bound"):
+        assert found[same] == approx(single[same])
+
+
 @pytest.mark.parametrize(
     ("text", "topology", "bottleneck", "bound", "cut_cables"),
     [
