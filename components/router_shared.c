@@ -31,10 +31,10 @@ static const dfp_param params[] = {
      .max = "1GiB"},
     {"ecn_probability", DFP_FRACTION, FIELD(mark_chance), "0.2",
      "In between, the chance of a mark rises evenly to this."},
-    {"ecn_queues", DFP_CHOICE, FIELD(marked_queues), "per-port",
-     "Which of its port's queues count for a packet's mark: all, or those of its own service class. With the first, "
-     "one "
-     "class's congestion slows the flows of the others.",
+    {"ecn_queues", DFP_CHOICE, FIELD(marked_queues), "per-class",
+     "Which of its port's queues count for a packet's mark: all, or those of its own service class. The first is the "
+     "per-port ECN of switches that mark by a port's whole occupancy, where one class's congestion slows the flows of "
+     "the others.",
      .choices = "per-port|per-class"},
     {0},
 };
@@ -69,11 +69,6 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
         dfp_notice(
             notices,
             "router.priorities: per-class pauses together the VCs that keep paths apart, so the network may deadlock");
-    if (config->marked_queues == DFP_MARK_BY_PORT && dfp_service_count(model) > 1 && model->congestion &&
-        model->congestion->on_mark)
-        dfp_notice(notices,
-                   "router.ecn_queues: per-port marks the packets of every service class for the queue of any, "
-                   "so congestion control does not keep the classes apart; per-class does");
     return true;
 }
 

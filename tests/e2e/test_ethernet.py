@@ -269,8 +269,8 @@ def test_a_class_of_its_own_escapes_the_pauses_of_an_incast(sim, priorities):
 def test_marks_by_class_spare_a_flow_that_passes_another_class_s_queue(sim):
     text = TWO_SWITCHES + job("a", "incast", "0-6", "4MB") + job("b", "stream", "7, 0", "4MB", start="10us")
     keys = sim.study(text), "congestion.control=dcqcn", "class.fast.priority=1", "job.b.class=fast"
-    assert sim.run(*keys)["jobs"]["b"]["bandwidth_GBps"] < LINE_GBPS / 2 and "ecn_queues" in sim.notices(*keys)
-    apart = sim.run(*keys, "router.ecn_queues=per-class")
+    assert sim.run(*keys, "router.ecn_queues=per-port")["jobs"]["b"]["bandwidth_GBps"] < LINE_GBPS / 2
+    apart = sim.run(*keys)
     assert apart["jobs"]["b"]["bandwidth_GBps"] == pytest.approx(LINE_GBPS, rel=0.03) and apart["marks"] > 0
 
 
