@@ -44,7 +44,7 @@ static const dfp_param main_params[] = {
      "From the loss of a job's packet until its NIC sends it again; at least the lookahead.", .max = "100000s"},
     {"escape_vcs", DFP_INTEGER, SHARED(escape_vcs), "auto",
      "The VCs that are added for packets that go round a fault. With auto: enough for any of the topology's detours, "
-     "and at least 4.",
+     "and at least 4, as far as the limit of 32 VCs in all allows.",
      .min = "1", .max = "31", .word = "auto"},
     {"cut_off", DFP_CHOICE, SHARED(cut_off), "stop",
      "What open-loop traffic to or from an endpoint that is cut off for good does: stop the run with status 3, or get "

@@ -45,12 +45,15 @@ bool dfp_faults_add_vcs(dfp_model *model, dfp_error *error)
     faults->first_escape_vc = model->vcs;
     if (!something_fails(faults))
         return true;
-    faults->escape_classes =
-        (uint32_t)(faults->escape_vcs == DFP_UNSET ? dfp_max(enough, FEWEST_AUTO_ESCAPE_CLASSES) : faults->escape_vcs);
-    const uint32_t in_lanes = lanes * faults->escape_classes, added = in_lanes + needs_discard_vc(model);
+    const bool discards = needs_discard_vc(model);
+    const int64_t fit = (DFP_MAX_VCS - (int64_t)model->vcs - discards) / lanes;
+
+    faults->escape_classes = (uint32_t)dfp_given_or(
+        faults->escape_vcs, dfp_max(dfp_min(dfp_max(enough, FEWEST_AUTO_ESCAPE_CLASSES), fit), 1));
+    const uint32_t in_lanes = lanes * faults->escape_classes, added = in_lanes + discards;
 
     if (model->vcs + added > DFP_MAX_VCS)
-        return DFP_REFUSE(error, "faults.escape_vcs",
+        return DFP_REFUSE(error, fit > 0 ? "faults.escape_vcs" : "router.virtual_channels",
                           "the routing's %u VCs and %u more to go round faults are over the limit of %d; give fewer",
                           model->vcs, added, DFP_MAX_VCS);
     faults->first_escape_class = model->needs.vc_classes + dfp_service_count(model); /* After those for injection. */

@@ -151,6 +151,21 @@ static void start_unit(dfp_network *network, uint32_t index)
         dfp_nic_start(network, index, &unit->nodes[unit->routers + i]);
 }
 
+/* A job's packets have any size. Responses are smaller than requests, and meet them unless they have VCs of their own,
+ * which the VC for packets that are given up is not. */
+static int64_t mixed_sizes_ps(const dfp_model *model)
+{
+    int64_t first_ps = DFP_NEVER;
+
+    if (model->responses && !model->needs.response_class)
+        return 0;
+    if (model->responses && model->faults && model->faults->discard_class)
+        first_ps = model->faults->changes_ps[0];
+    for (size_t i = 0; i < model->job_count; i++)
+        first_ps = dfp_min(first_ps, model->jobs[i].start_ps);
+    return first_ps;
+}
+
 dfp_network *dfp_network_create(const dfp_model *model, const bool *local)
 {
     dfp_network *network = DFP_NEW(dfp_network, 1);
@@ -158,6 +173,7 @@ dfp_network *dfp_network_create(const dfp_model *model, const bool *local)
 
     network->model = *model;
     network->trace_salt = dfp_random_stream((uint64_t)model->run.seed, DFP_STREAM_TRACE, 0).state;
+    network->mixed_sizes_ps = mixed_sizes_ps(model);
     network->units = DFP_NEW(dfp_unit, model->shape.units);
     for (uint32_t unit = 0; unit < model->shape.units; unit++) {
         dfp_extent extent = model->topology->extent(model->topology_self, unit);

@@ -17,6 +17,7 @@ typedef struct {
     dfp_model model;         /* A copy, which saves the hot path a pointer. */
     dfp_unit *units;         /* All of the model's; those of other ranks have no nodes. */
     uint64_t trace_salt;
+    int64_t mixed_sizes_ps; /* Until then, the packets on any one VC are all of one size. */
     dfp_trace trace;
     dfp_hosts *hosts;   /* NULL without jobs. */
     dfp_escape *escape; /* NULL without faults. */

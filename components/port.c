@@ -1,5 +1,20 @@
 #include "components/port.h"
 
+#include "components/router.h"
+
+int64_t dfp_port_escaping_bytes(const dfp_model *model, const dfp_node *node, uint32_t port)
+{
+    const int32_t *used = node->used_bytes + dfp_channel(model, port, 0);
+    const int32_t whole = dfp_class_of(model, &node->links[port])->buffer_bytes;
+    /* A pause of a whole class already shows on the routing's VCs, and must not weigh more because these exist. */
+    const bool shares_pauses = dfp_router_merges_vcs(model);
+    int64_t bytes = 0;
+
+    for (uint32_t vc = model->routing_vcs; vc < model->vcs; vc++)
+        bytes += used[vc] - (shares_pauses && used[vc] >= whole ? whole : 0);
+    return bytes;
+}
+
 uint32_t dfp_port_least_loaded_vc(const dfp_model *model, const dfp_node *node, uint32_t port, uint32_t vc_class)
 {
     dfp_vc_range range = model->vc_ranges[vc_class];

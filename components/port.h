@@ -43,15 +43,18 @@ static inline bool dfp_port_has_credit(const dfp_model *model, const dfp_node *n
            dfp_class_of(model, &node->links[port])->buffer_bytes;
 }
 
+/* What a port has sent on the VCs that lead round faults, and has had no credit for. */
+DFP_COLD int64_t dfp_port_escaping_bytes(const dfp_model *model, const dfp_node *node, uint32_t port);
+
 /* What waits for a port, and what it has sent for which no credit has come back. */
 static inline int64_t dfp_port_load_bytes(const dfp_model *model, const dfp_node *node, uint32_t port)
 {
     const int32_t *used = node->used_bytes + dfp_channel(model, port, 0);
     int64_t bytes = node->links[port].waiting_bytes;
 
-    for (uint32_t vc = 0; vc < model->vcs; vc++)
+    for (uint32_t vc = 0; vc < model->routing_vcs; vc++)
         bytes += used[vc];
-    return bytes;
+    return DFP_UNLIKELY(model->faults) ? bytes + dfp_port_escaping_bytes(model, node, port) : bytes;
 }
 
 static inline bool dfp_port_within_horizon(const dfp_model *model, const dfp_link *link, int64_t now_ps)

@@ -5,9 +5,10 @@
 static const dfp_param params[] = {
     {"speedup", DFP_REAL, offsetof(dfp_crossbar_config, speedup), "2",
      "The rate of each port of the switch, as a multiple of the fastest link's.", .min = "1", .max = "1000"},
-    {"arbitration", DFP_CHOICE, offsetof(dfp_crossbar_config, arbitration), "round-robin",
-     "Who wins a contest: each in turn, or the packet that was due at its source first.",
-     .choices = "round-robin|oldest"},
+    {"arbitration", DFP_CHOICE, offsetof(dfp_crossbar_config, arbitration), "auto",
+     "Who wins a contest: each in turn, or the packet that was due at its source first. With auto: oldest on a torus "
+     "or a mesh, else round-robin.",
+     .choices = "round-robin|oldest|auto"},
     {"queues", DFP_CHOICE, offsetof(dfp_crossbar_config, queues), "fifo",
      "An input VC is one FIFO, or has a virtual output queue for each output VC within the same space.",
      .choices = "fifo|voq"},
@@ -27,6 +28,8 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
     int64_t fastest = 0;
 
     (void)error;
+    config->by_age = config->arbitration == DFP_CROSSBAR_OLDEST ||
+                     (config->arbitration == DFP_CROSSBAR_BY_TOPOLOGY && model->shape.favours_age);
     for (uint32_t i = 0; i < model->class_count; i++)
         if (model->shape.links[i])
             fastest = dfp_max(fastest, model->classes[i].bits_per_second);
@@ -41,7 +44,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
                    "router.speedup: with vc_allocation = separate a packet holds its VC for two cycles, so one VC can "
                    "use only %.3g%% of the fastest link",
                    50 * config->speedup);
-    if (config->iterations > 1 && config->queues == DFP_CROSSBAR_FIFO && model->vcs == 1)
+    if (config->iterations > 1 && config->queues == DFP_CROSSBAR_FIFO && model->routing_vcs == 1)
         dfp_notice(notices, "router.iterations: has no effect, as an input with one FIFO has no second choice");
     return true;
 }

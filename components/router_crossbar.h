@@ -12,7 +12,7 @@
 #include "components/router.h"
 #include "components/service.h"
 
-enum { DFP_CROSSBAR_ROUND_ROBIN, DFP_CROSSBAR_OLDEST };
+enum { DFP_CROSSBAR_ROUND_ROBIN, DFP_CROSSBAR_OLDEST, DFP_CROSSBAR_BY_TOPOLOGY };
 enum { DFP_CROSSBAR_FIFO, DFP_CROSSBAR_VOQ };
 enum { DFP_CROSSBAR_COMBINED, DFP_CROSSBAR_SEPARATE };
 
@@ -21,6 +21,7 @@ typedef struct {
     int arbitration, queues, vc_allocation;
     int64_t iterations;
 
+    bool by_age;
     dfp_link_class pace; /* The rate of a port of the switch. A full packet's time at that rate is a cycle. */
 } dfp_crossbar_config;
 
@@ -170,7 +171,7 @@ typedef struct {
 static inline bool dfp_crossbar_beats(const dfp_crossbar *bar, dfp_crossbar_bid bid, dfp_crossbar_bid rival,
                                       uint32_t turn)
 {
-    if (bar->config->arbitration == DFP_CROSSBAR_OLDEST && bid.due_ps != rival.due_ps)
+    if (bar->config->by_age && bid.due_ps != rival.due_ps)
         return bid.due_ps < rival.due_ps;
     return bid.seat - turn < rival.seat - turn;
 }

@@ -81,7 +81,7 @@ DFP_INLINE bool waits_for_another_class(const dfp_crossbar *bar, const dfp_cross
 DFP_INLINE void prevent_starvation(dfp_crossbar *bar, uint32_t index)
 {
     const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
-    int64_t patience_ps = bar->config->pace.full_packet_ps * bar->router->ports * bar->model->vcs;
+    int64_t patience_ps = bar->config->pace.full_packet_ps * bar->router->ports * bar->model->routing_vcs;
 
     if (DFP_LIKELY(bar->now_ps - queue->ready_ps < patience_ps) || request_ps(bar, queue) > bar->now_ps)
         return;

@@ -8,12 +8,42 @@
 
 enum { NO_CHANNEL = UINT16_MAX, NO_VC = DFP_MAX_VCS };
 
+enum { FIRST_COME, OLDEST, BY_TOPOLOGY };
+
+typedef struct {
+    int arbitration;
+
+    bool by_age;
+} ideal;
+
+static const dfp_param params[] = {
+    {"arbitration", DFP_CHOICE, offsetof(ideal, arbitration), "auto",
+     "Which waiting packet goes first: the one that came first, or the one that was due at its source first. With "
+     "auto: oldest on a torus or a mesh, else first-come.",
+     .choices = "first-come|oldest|auto"},
+    {0},
+};
+
+static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_error *error)
+{
+    ideal *config = self;
+
+    (void)notices, (void)error;
+    config->by_age = config->arbitration == OLDEST || (config->arbitration == BY_TOPOLOGY && model->shape.favours_age);
+    return true;
+}
+
+static bool serves_by_age(const dfp_model *model)
+{
+    return ((const ideal *)model->router_self)->by_age;
+}
+
 /* One port and VC, in both its roles. A router gets these when a packet first has to wait. */
 typedef struct {
     dfp_fifo input;        /* Its head is routed, and stands in the line for `wanted`. */
     uint16_t wanted;       /* An output channel. */
     uint16_t next_in_line; /* An input channel. */
-    /* Those who wait for this output, oldest first: the buffered packets, then the line of blocked inputs. */
+    /* Those who wait for this output, in turn: the buffered packets, then the line of blocked inputs. */
     uint16_t first_in_line, last_in_line;
     dfp_fifo output;
 } channel;
@@ -65,6 +95,22 @@ static bool output_has_room(const dfp_model *model, const channel *output, const
     return output->output.bytes + (int32_t)packet->bytes <= model->output_buffer_bytes;
 }
 
+/* Puts an input, whose head is `packet`, into an output's line: last, or by age behind all that are no younger. */
+static void join_line(const dfp_model *model, channel *channels, channel *output, uint32_t in, const dfp_packet *packet)
+{
+    uint16_t *place = &output->first_in_line;
+
+    if (DFP_UNLIKELY(serves_by_age(model)))
+        while (*place != NO_CHANNEL && head_of(model, &channels[*place].input)->due_ps <= packet->due_ps)
+            place = &channels[*place].next_in_line;
+    else if (*place != NO_CHANNEL)
+        place = &channels[output->last_in_line].next_in_line;
+    channels[in].next_in_line = *place;
+    if (*place == NO_CHANNEL)
+        output->last_in_line = (uint16_t)in;
+    *place = (uint16_t)in;
+}
+
 /* Makes a packet wait for an output. Returns whether it has left its input for the output buffer. */
 static bool make_wait(dfp_network *network, dfp_node *router, const dfp_packet *packet, uint32_t port, uint32_t vc,
                       int64_t now_ps)
@@ -81,12 +127,7 @@ static bool make_wait(dfp_network *network, dfp_node *router, const dfp_packet *
         return true;
     }
     channels[in].wanted = (uint16_t)out;
-    channels[in].next_in_line = NO_CHANNEL;
-    if (output->first_in_line == NO_CHANNEL)
-        output->first_in_line = (uint16_t)in;
-    else
-        channels[output->last_in_line].next_in_line = (uint16_t)in;
-    output->last_in_line = (uint16_t)in;
+    join_line(model, channels, output, in, packet);
     return false;
 }
 
@@ -168,8 +209,10 @@ DFP_INLINE uint32_t oldest_ready(const dfp_model *model, const dfp_node *router,
         if (!dfp_port_has_credit(model, router, port, vc, 1))
             continue; /* Spares a look at the packet. */
         const dfp_packet *packet = first_waiting(model, router->queues, dfp_channel(model, port, vc));
-        if (packet->time_ps < oldest_ps && dfp_port_has_credit(model, router, port, vc, packet->bytes)) {
-            oldest_ps = packet->time_ps;
+        const int64_t since_ps = serves_by_age(model) ? packet->due_ps : packet->time_ps;
+
+        if (since_ps < oldest_ps && dfp_port_has_credit(model, router, port, vc, packet->bytes)) {
+            oldest_ps = since_ps;
             oldest_vc = vc;
         }
     }
@@ -252,9 +295,10 @@ static void on_credit(dfp_scheduler *scheduler, dfp_event *event)
 
     if (DFP_LIKELY(!router->waiting_ports || !router->waiting_bytes[out]))
         return;
-    /* Credits of one time come in any order, which shows if their sizes differ, as with jobs or lost packets. So then
-     * all are taken in first. Without jobs only one service class has packets, and there is nothing to arbitrate. */
-    if (network->model.job_count || network->model.faults)
+    /* Credits of one time come in any order, which shows if their sizes differ. So then
+     * all are taken in first. Until a job starts only one service class has packets, and there is nothing to arbitrate.
+     */
+    if (event->time_ps >= network->mixed_sizes_ps)
         dfp_router_set_timer(network, router, out >> network->model.vc_shift, event->time_ps);
     else
         serve(network, router, out >> network->model.vc_shift, event->time_ps);
@@ -321,7 +365,8 @@ static void code(const dfp_model *model, dfp_node *router, dfp_codec *codec)
 }
 
 const dfp_router_model dfp_router_ideal = {
-    .element = {"router", "ideal", "A router whose switch is never the bottleneck."},
+    .element = {"router", "ideal", "A router whose switch is never the bottleneck.", params, sizeof(ideal)},
+    .prepare = prepare,
     .on_packet = on_packet,
     .on_credit = on_credit,
     .on_timer = on_timer,

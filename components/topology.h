@@ -21,6 +21,9 @@ typedef struct {
     uint32_t dead_cables;                     /* Among the links, those that have failed before the start. */
     /* Consecutive endpoints are dealt in turn to this many routers, until those are full. Zero counts as one. */
     uint32_t rails;
+    /* Paths run along rows of routers, at each of which more traffic joins. A router that is fair to its inputs then
+     * starves the far sources, so routers serve the oldest packet unless they are told otherwise. */
+    bool favours_age;
 } dfp_shape;
 
 /* Whether some units have no NICs, and only join the groups. */

@@ -17,7 +17,7 @@ static int64_t full_queue_bytes(const dfp_weighing *weighing, const dfp_model *m
     for (uint32_t i = DFP_HOST_CLASS + 1; i < model->class_count; i++)
         if (model->shape.links[i])
             buffer_bytes = dfp_max(buffer_bytes, model->classes[i].buffer_bytes);
-    return (buffer_bytes + model->output_buffer_bytes) * ((model->vcs + classes - 1) / classes);
+    return (buffer_bytes + model->output_buffer_bytes) * ((model->routing_vcs + classes - 1) / classes);
 }
 
 void dfp_weighing_review_bias(const dfp_weighing *weighing, const dfp_model *model, const char *key, int64_t bias_bytes,

@@ -16,9 +16,9 @@ static const dfp_param params[] = {
      "So many consecutive routers form a group, for partitioning, placement and traffic. With auto: a slab across all "
      "dimensions but the last, or across fewer if that has over 1024 routers and NICs.",
      .min = "1", .word = "auto"},
-    {"balance_vcs", DFP_FLAG, offsetof(dfp_torus, given.balance_vcs), "false",
+    {"balance_vcs", DFP_FLAG, offsetof(dfp_torus, given.balance_vcs), "true",
      "Whether packets take the second half of their way along each ring on the VC class that otherwise only follows "
-     "the dateline. That puts the buffers of both classes to use."},
+     "the dateline. That puts the buffers of both classes to use. False is the plain dateline of Dally and Seitz."},
     {0},
 };
 
@@ -95,7 +95,7 @@ static bool prepare(dfp_torus *net, bool wraps, dfp_shape *shape, dfp_text *noti
     net->wraps = wraps;
     if ((net->given.dimensions && !read_sizes(net, error)) || !lay_out_axes(net, error) || !form_groups(net, error))
         return false;
-    if (net->given.balance_vcs && net->leg_classes == 1)
+    if (!net->given.balance_vcs && net->leg_classes == 1)
         dfp_notice(notices, "topology.balance_vcs: has no effect without a ring of more than 3 routers");
     *shape = (dfp_shape){
         .endpoints = net->routers * per_router,
@@ -110,6 +110,7 @@ static bool prepare(dfp_torus *net, bool wraps, dfp_shape *shape, dfp_text *noti
         .unit_nodes = net->routers_per_group * (per_router + 1),
         .links = {2 * (uint64_t)net->routers * per_router},
         .inner_classes = 1U << DFP_HOST_CLASS,
+        .favours_age = true,
     };
     for (const dfp_torus_axis *axis = net->axes; axis < net->axes + net->axis_count; axis++) {
         shape->links[axis->link_class] = 2 * (uint64_t)(net->routers / axis->size) * (axis->size - !wraps);

@@ -24,7 +24,7 @@ warmup = 200ns
 measure = 500ns
 drain = 20us
 """
-BALANCED = "topology.balance_vcs=true"
+DATELINE_ONLY = "topology.balance_vcs=false"
 
 
 @pytest.fixture
@@ -93,20 +93,39 @@ def test_balanced_vcs_carry_what_the_dateline_alone_cannot(sim, grid):
     """More is offered than the bisection bound, of 16 links for the 64/127 of 64 endpoints' load that crosses."""
     bound = 16 * 127 / 64**2
     heavy = grid, *shaped("torus", (8, 8)), "traffic.load=0.6", "run.warmup=2us", "run.measure=1us", "run.drain=0us"
-    assert sim.run(*heavy)["accepted_load"] < 0.6 * bound
-    assert 0.9 * bound < sim.run(*heavy, BALANCED)["accepted_load"] < bound
-    facts = check(sim, grid, *shaped("torus", (17, 16, 15)), BALANCED)
+    heavy = *heavy, "router.arbitration=first-come", "link.buffer=48packets"
+    assert sim.run(*heavy, DATELINE_ONLY)["accepted_load"] < 0.6 * bound
+    assert 0.9 * bound < sim.run(*heavy)["accepted_load"] < bound
+    facts = check(sim, grid, *shaped("torus", (17, 16, 15)))
     assert facts["deadlock_free"] and facts["proof"]["routers"] == 8 * 4 * 4 and facts["virtual_channels"] == 2
+
+
+@pytest.mark.parametrize("model", ["ideal", "crossbar"])
+@pytest.mark.parametrize("kind, size, links", [("torus", 24, 2), ("mesh", 12, 1)])
+def test_overload_levels_off_near_the_bound_and_starves_nobody(sim, model, kind, size, links):
+    """Half of the routers send (size / 2) / (size - 1) of their load over `links` links."""
+    bound = links * (size - 1) / (size / 2) ** 2
+    study = sim.study("[traffic]\nload = 1\n[run]\nwarmup = 40us\nmeasure = 20us\ndrain = 0us\n")
+    result = sim.run(study, *shaped(kind, (size,)), f"router.model={model}")
+    assert result["accepted_load"] == approx(bound, rel=0.06) and result["source_load_min"] > 0.8 * bound
+
+
+def test_the_escape_vcs_fit_on_a_torus_whose_paths_are_long(sim, grid):
+    words = *shaped("torus", (40, 24)), "topology.endpoints_per_router=1", "traffic.load=0.01", "faults.link_list=3-4"
+    result = sim.run(grid, *words)
+    assert result["virtual_channels"] == 32 and result["packets_dropped"] == result["packets_overdue"] == 0
+    assert check(sim, grid, *words, "class.fast.priority=1")["virtual_channels"] == 32
+    sim.refused(grid, *words, "router.virtual_channels=32", naming="router.virtual_channels")
 
 
 def test_balanced_vcs_keep_the_order_where_there_are_no_ties(sim, grid):
     words = *shaped("torus", (9, 5)), "traffic.load=0.6", "output.reordering=true", "run.drain=1us"
-    assert sim.run(grid, *words, BALANCED)["reordered_fraction"] == 0
+    assert sim.run(grid, *words)["reordered_fraction"] == 0
 
 
 def test_keys_without_effect_get_a_notice(sim, grid):
     for ringless in shaped("torus", (3, 3)), shaped("mesh", (6, 4)):
-        assert "balance_vcs: has no effect" in sim.notices(grid, *ringless, BALANCED)
+        assert "balance_vcs: has no effect" in sim.notices(grid, *ringless, DATELINE_ONLY)
     study = sim.study(STUDY + "[link.y]\nlatency = 9ns\n[link.z]\nlatency = 9ns\n[link.w]\nlatency = 9ns\n")
     notices = sim.notices(study, *shaped("torus", (4, 1, 2)))
     assert [f"[link.{name}] has no effect" in notices for name in "yzw"] == [True, False, True]
@@ -131,7 +150,8 @@ def test_the_bounds_for_a_tornado(sim, grid):
 
 
 @pytest.mark.parametrize(
-    "routing", [["dimension_order"], ["valiant"], ["valiant", "routing.via=group"], ["ugal-g"], ["valiant", BALANCED]]
+    "routing",
+    [["dimension_order"], ["valiant"], ["valiant", "routing.via=group"], ["ugal-g"], ["valiant", DATELINE_ONLY]],
 )
 def test_an_overloaded_torus_with_tiny_buffers_drains(sim, routing):
     study = sim.study(STUDY + "[phase.stop]\nstart = 300ns\nload = 0\n")
@@ -144,7 +164,7 @@ def test_an_overloaded_torus_with_tiny_buffers_drains(sim, routing):
     "words",
     [
         ["topology.routers_per_group=4", "routing.algorithm=valiant", "faults.global_links=10%", "faults.at=300ns"],
-        [BALANCED, "traffic.load=0.5"],
+        ["traffic.load=0.9", "link.buffer=8packets", "run.drain=0us"],
         ["topology.type=mesh", "router.model=crossbar", "link.y.latency=20ns"],
     ],
 )

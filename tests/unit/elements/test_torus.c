@@ -70,7 +70,7 @@ START_TEST(a_balanced_way_rises_halfway_unless_the_dateline_is_ahead)
     for (int balances = 0; balances < 2; balances++) {
         small_study small;
         const dfp_model *model =
-            read_model(&small, "type = torus\ndimensions = 12", balances ? "topology.balance_vcs=true" : NULL);
+            read_model(&small, "type = torus\ndimensions = 12", balances ? NULL : "topology.balance_vcs=false");
         dfp_route route = dfp_walk_route(model, DFP_MINIMAL, ways[_i].from, ways[_i].to, 0, 1);
         char classes[16] = {0};
 
@@ -92,7 +92,7 @@ START_TEST(balanced_vcs_are_proved_on_the_network_itself)
     small_study small;
     dfp_proof proof;
 
-    snprintf(topology, sizeof topology, "type = torus\nbalance_vcs = true\ndimensions = %dx%d", _i, _i < 8 ? 4 : 1);
+    snprintf(topology, sizeof topology, "type = torus\ndimensions = %dx%d", _i, _i < 8 ? 4 : 1);
     dfp_prove(read_model(&small, topology, "routing.algorithm=ugal"), &proof);
     ck_assert_msg(proof.verdict == DFP_PROOF_ACYCLIC && !proof.on_smaller_network, "%s", proof.detail);
     dfp_config_free(small.config);
