@@ -1,5 +1,5 @@
-/* Conducts a study: first the trial runs that settle what it leaves open (run.warmup = auto, run.find_saturation), then
- * the run itself with those values fixed, so that its stored configuration repeats it without any trial. */
+/* Conducts a study: settles what it leaves open (the lengths that are `auto`, and run.find_saturation), and records a
+ * run with those values fixed, so that its stored configuration repeats it at the first attempt. */
 #pragma once
 
 #include "app/run.h"

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 #include "core/quantity.h"
 
@@ -82,8 +83,19 @@ static void write_column(dfp_json *json, const dfp_column *column, const void *f
     }
 }
 
+static bool is_null(const dfp_table *table, const dfp_column *column, const char *row)
+{
+    for (size_t i = 0; column->null_if && i < table->column_count; i++)
+        if (strcmp(table->columns[i].name, column->null_if) == 0)
+            return *(const bool *)(row + table->columns[i].offset);
+    return false;
+}
+
 void dfp_json_row(dfp_json *json, const dfp_table *table, const void *row)
 {
-    for (size_t i = 0; i < table->column_count; i++)
-        write_column(json, &table->columns[i], (const char *)row + table->columns[i].offset);
+    for (const dfp_column *column = table->columns; column < table->columns + table->column_count; column++)
+        if (is_null(table, column, row))
+            fputs("null", start_member(json, column->name));
+        else
+            write_column(json, column, (const char *)row + column->offset);
 }

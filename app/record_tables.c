@@ -115,7 +115,16 @@ static void *endpoint_rows(const dfp_network *network, uint32_t index, size_t *c
     return rows.items;
 }
 
-static void record_links_and_endpoints(const dfp_run_state *run)
+static void *endpoint_rows_without_latency(const dfp_network *network, uint32_t index, size_t *count)
+{
+    endpoint_row *rows = endpoint_rows(network, index, count);
+
+    for (size_t i = 0; i < *count; i++)
+        rows[i].latency_mean_ns = NAN;
+    return rows;
+}
+
+static void record_links_and_endpoints(const dfp_run_state *run, bool has_latency)
 {
     const dfp_column link_columns[] = {
         DFP_COLUMN(link_row, from, DFP_U32, NULL),
@@ -144,7 +153,8 @@ static void record_links_and_endpoints(const dfp_run_state *run)
     };
 
     record_by_unit(run, "links", &DFP_TABLE(link_columns, link_row), link_rows);
-    record_by_unit(run, "endpoints", &DFP_TABLE(endpoint_columns, endpoint_row), endpoint_rows);
+    record_by_unit(run, "endpoints", &DFP_TABLE(endpoint_columns, endpoint_row),
+                   has_latency ? endpoint_rows : endpoint_rows_without_latency);
 }
 
 static void write_vcs(const dfp_run_state *run, const dfp_totals *totals)
@@ -260,15 +270,17 @@ static void write_attributes(const dfp_run_state *run)
     free(config.chars);
 }
 
-void dfp_record_tables(dfp_run_state *run, const dfp_totals *totals)
+void dfp_record_tables(dfp_run_state *run, const dfp_totals *totals, bool has_latency)
 {
-    record_links_and_endpoints(run);
+    static const dfp_histogram empty;
+
+    record_links_and_endpoints(run, has_latency);
     record_counters(run);
     if (!run->is_root)
         return;
     write_vcs(run, totals);
     dfp_faults_record(run->options.store, dfp_run_path(run, "runs", "faults").chars, &run->study->model);
-    write_histogram(run->options.store, dfp_run_path(run, "runs", "latency_histogram").chars, &totals->latency_ps,
-                    "ps");
+    write_histogram(run->options.store, dfp_run_path(run, "runs", "latency_histogram").chars,
+                    has_latency ? &totals->latency_ps : &empty, "ps");
     write_attributes(run);
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "app/check/bound.h"
 #include "app/steady.h"
 
 #define COLUMN(field, type, units) DFP_COLUMN(dfp_result, field, type, units)
@@ -26,7 +27,9 @@ static const dfp_column summary_columns[] = {
     COLUMN(hops_mean, DFP_F64, NULL),
     COLUMN(nonminimal_fraction, DFP_F64, NULL),
     COLUMN(reordered_fraction, DFP_F64, NULL),
-    COLUMN(saturated, DFP_BOOL, NULL),
+    COLUMN(latency_is_lower_bound, DFP_BOOL, NULL),
+    {"saturated", DFP_BOOL, offsetof(dfp_result, saturated), .null_if = "saturation_unknown"},
+    COLUMN(saturation_unknown, DFP_BOOL, NULL),
     COLUMN(saturation_load, DFP_F64, NULL),
     COLUMN(warmup_too_short, DFP_BOOL, NULL),
     COLUMN(sources, DFP_U64, NULL),
@@ -77,43 +80,77 @@ static uint64_t measured(const uint64_t by_part[DFP_PARTS])
     return sum;
 }
 
-/* By how much the backlog grew in a part. */
-static double left_over(const dfp_totals *totals, size_t part)
+static dfp_history history_of(const dfp_model *model, const dfp_totals *totals, const dfp_usage *usage, bool partial)
 {
-    return (double)totals->due[part] - (double)totals->arrived[part] - (double)totals->lost[part];
-}
+    dfp_history history = {
+        .warmup_ps = model->run.warmup_ps,
+        .measure_ps = model->run.measure_ps,
+        .scales = dfp_time_scales_of(model),
+        .learns = model->needs.learns,
+        .is_transient = partial || model->ends_with_jobs || model->later_phase_count,
+    };
+    double backlog = 0, at_sources = 0;
 
-/* The backlog is what was due and has not arrived or been lost. Its growth must first stand out from chance, since with
- * a handful of packets the ones in flight at either end of the period are 5% too. */
-static bool is_saturated(const dfp_totals *totals, double dispersion)
-{
-    double due = (double)measured(totals->due),
-           growth = due - (double)(measured(totals->arrived) + measured(totals->lost)), late_growth = 0;
-    double backlog_at_start = left_over(totals, DFP_WARMUP_PART);
-    /* Chance acts on the backlogs at the two ends, but on no more packets than came or went in between. */
-    double at_both_ends = dispersion * (2 * backlog_at_start + growth), in_between = 2 * due - growth;
-    bool always_grows = true;
+    for (size_t part = DFP_WARMUP_PART; part <= DFP_MEASURED_PARTS; part++) {
+        const double deferred = (double)(int64_t)totals->deferred[part], due = (double)totals->due[part] + deferred;
 
-    if (growth <= 0 || growth * growth <= 16 * (at_both_ends < in_between ? at_both_ends : in_between))
-        return false;
-    for (size_t part = 1; part <= DFP_MEASURED_PARTS; part++) {
-        always_grows &= left_over(totals, part) > 0;
-        if (part > DFP_MEASURED_PARTS / 2)
-            late_growth += left_over(totals, part);
+        history.backlog[part] = backlog += due - (double)totals->arrived[part] - (double)totals->lost[part];
+        history.at_sources[part] = at_sources += (double)(int64_t)totals->waiting[part] + deferred;
+        if (part != DFP_WARMUP_PART)
+            history.due[part - 1] = due;
     }
-    /* A backlog that is only settling grows ever more slowly. */
-    return growth > 0.05 * due || (always_grows && late_growth >= 0.4 * growth);
+    for (uint32_t i = 0; i < model->class_count; i++)
+        history.busiest_link = fmax(history.busiest_link, (double)usage->most_busy_ps[i] / (double)history.measure_ps);
+    return history;
 }
 
-static void judge_warmup(dfp_result *result, const dfp_model *model, const dfp_totals *totals)
+static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *history)
 {
-    double backlog = 0;
+    /* Jobs that wait for their own messages have no offered load with which to keep up. */
+    if (dfp_offered_rate(model) == 0)
+        return DFP_UNSATURATED;
+    const dfp_saturation seen = dfp_history_saturation(history);
 
-    for (size_t part = DFP_WARMUP_PART; part <= DFP_MEASURED_PARTS; part++)
-        result->backlog[part] = backlog += left_over(totals, part);
-    result->warmup_ns = (double)model->run.warmup_ps / DFP_PS_PER_NS;
-    /* Phases are transients on purpose, and a run that ends with its jobs has no warm-up. */
-    result->warmup_too_short = !model->later_phase_count && !model->ends_with_jobs && dfp_steady_started_early(result);
+    /* A slight excess takes long to show, and one on a few links is lost among the others. */
+    if ((seen == DFP_SATURATION_UNKNOWN || (seen == DFP_UNSATURATED && history->busiest_link > 0.9)) &&
+        model->traffic.load > dfp_load_limit(model))
+        return DFP_SATURATED;
+    return seen;
+}
+
+static bool has_rounds(const dfp_model *model)
+{
+    for (size_t i = 0; i < model->job_count; i++)
+        if (model->jobs[i].repeats && !model->jobs[i].workload->endless)
+            return true;
+    return false;
+}
+
+/* Packets that arrive in time are the quick ones, so their figures say little of a network that has others waiting. */
+static void withhold_latency(dfp_result *result)
+{
+    result->latency_mean_ns = result->latency_p50_ns = result->latency_p99_ns = result->latency_max_ns = NAN;
+    result->hops_mean = result->nonminimal_fraction = result->reordered_fraction = NAN;
+}
+
+static void judge(dfp_result *result, const dfp_model *model, const dfp_history *history)
+{
+    const dfp_saturation saturation = saturation_of(model, history);
+    /* The backlog of jobs that repeat rises and falls with their rounds. */
+    const bool is_cyclic = has_rounds(model) && dfp_offered_rate(model) == 0;
+
+    result->saturated = saturation == DFP_SATURATED && !result->partial;
+    result->saturation_unknown = saturation == DFP_SATURATION_UNKNOWN || result->partial;
+    if (saturation == DFP_SATURATED || (saturation == DFP_SATURATION_UNKNOWN && result->packets_under_way))
+        withhold_latency(result);
+    result->latency_is_lower_bound = result->packets_under_way && dfp_result_has_latency(result);
+
+    const bool is_within_latency = result->warmup_ns < result->latency_mean_ns;
+
+    result->warmup_too_short =
+        !history->is_transient && !is_cyclic && (is_within_latency || dfp_history_started_early(history, saturation));
+    result->steady =
+        !result->lacks_rounds && !is_within_latency && (is_cyclic || dfp_history_is_steady(history, saturation));
 }
 
 void dfp_result_blank(dfp_result *result)
@@ -145,8 +182,10 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
     result->lookahead_ns = (double)model->lookahead_ps / ns;
     result->end_ps = end_ps;
     result->end_ns = (double)end_ps / ns;
-    result->offered_load =
-        full_packets(model, measured(totals->due), totals->due_unfilled_bytes) * packet_load / endpoints;
+    result->warmup_ns = (double)model->run.warmup_ps / ns;
+    result->offered_load = (full_packets(model, measured(totals->due), totals->due_unfilled_bytes) +
+                            (double)(int64_t)totals->deferred_bytes / (double)model->nic.payload_bytes) *
+                           packet_load / endpoints;
     result->accepted_load =
         full_packets(model, measured(totals->arrived), totals->arrived_unfilled_bytes) * packet_load / endpoints;
     result->latency_mean_ns = dfp_histogram_mean(latency) / ns;
@@ -156,11 +195,7 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
     result->hops_mean = ratio((double)totals->measured_hops, (double)latency->count);
     result->nonminimal_fraction = ratio((double)totals->measured_nonminimal, (double)latency->count);
     result->reordered_fraction = ratio((double)totals->measured_reordered, (double)totals->measured_sequenced);
-    result->dispersion = dfp_phases_dispersion(model);
-    /* Jobs that end have no offered load with which to keep up. */
-    result->saturated = !(model->ends_with_jobs && model->no_traffic) && is_saturated(totals, result->dispersion);
     result->saturation_load = NAN;
-    judge_warmup(result, model, totals);
     result->sources = usage->sources;
     result->fairness =
         ratio((double)usage->service * (double)usage->service, usage->sources * (double)usage->service_squared);
@@ -171,6 +206,7 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
     result->packets_dropped = totals->dropped;
     result->packets_resent = totals->resent;
     result->packets_overdue = measured(totals->due) - latency->count;
+    result->packets_under_way = result->packets_overdue - totals->measured_lost;
     result->packets_injected = totals->injected;
     result->packets_delivered = totals->delivered;
     result->packets_in_flight = totals->in_flight;
@@ -183,4 +219,9 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
         result->utilisation[i].stalled = ratio((double)usage->stalled_ps[i], period_ps * (double)model->shape.links[i]);
         result->utilisation[i].most = (double)usage->most_busy_ps[i] / period_ps;
     }
+    const dfp_history history = history_of(model, totals, usage, result->partial);
+
+    judge(result, model, &history);
+    if (end_ps <= model->measure_start_ps) /* It was stopped before there were any loads to measure. */
+        result->offered_load = result->accepted_load = result->source_load_min = result->source_load_max = NAN;
 }

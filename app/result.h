@@ -16,10 +16,9 @@ typedef struct {
     double offered_load, accepted_load;
     double latency_mean_ns, latency_p50_ns, latency_p99_ns, latency_max_ns;
     double hops_mean, nonminimal_fraction, reordered_fraction;
-    bool saturated, warmup_too_short;
-    double saturation_load;                 /* With run.find_saturation. */
-    double backlog[DFP_MEASURED_PARTS + 1]; /* Packets due and not arrived, at the bounds of the measured parts. */
-    double dispersion;                      /* See dfp_phases_dispersion. */
+    bool latency_is_lower_bound; /* The drain ended before all measured packets had arrived. */
+    bool saturated, saturation_unknown, warmup_too_short;
+    double saturation_load; /* With run.find_saturation. */
     uint64_t packets_measured, packets_overdue, packets_injected, packets_delivered, packets_dropped, packets_in_flight,
         packets_resent;
     double fairness, source_load_min, source_load_max;
@@ -29,6 +28,11 @@ typedef struct {
     struct {
         double mean, most, stalled;
     } utilisation[DFP_MAX_LINK_CLASSES];
+
+    /* What decides whether a run with `auto` lengths is long enough. */
+    bool steady, lacks_rounds;  /* The second: a job that repeats has not finished a round. */
+    uint64_t packets_under_way; /* Of the overdue, those that were not dropped. */
+    bool discarded;             /* It was not, so nothing of it is recorded. */
 
     /* The host's. */
     bool partial; /* The run was stopped, and these are its results so far. */
@@ -43,9 +47,15 @@ typedef struct {
 /* The columns of /summary and those that only JSON has; their offsets are into a dfp_result. */
 extern const dfp_table dfp_summary_table, dfp_cost_table;
 
-/* Fills in the simulated part from the counts of all ranks. */
+/* Fills in the simulated part from the counts of all ranks. `partial` and `lacks_rounds` must be set. */
 void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_totals *totals, const dfp_usage *usage,
                        int64_t end_ps);
+
+/* Whether latencies, hops and detours are reported. They are not where the packets that arrived are no fair sample. */
+static inline bool dfp_result_has_latency(const dfp_result *result)
+{
+    return result->latency_mean_ns >= 0;
+}
 
 /* The result of a run that has none: every figure is NaN, and every count zero. */
 void dfp_result_blank(dfp_result *result);

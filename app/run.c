@@ -109,7 +109,7 @@ static int64_t detected_end_ps(const dfp_model *model, const dfp_pulse *pulse, i
     if (model->ends_with_jobs)
         return pulse->outstanding && pulse->next_ps != DFP_NEVER ? DFP_NEVER : now_ps;
     /* An open-loop source is outstanding until its last measured packet, but a job cannot tell which that is. */
-    const bool jobs_may_send = model->run.drains_jobs && model->job_count && pulse->next_ps < model->measure_end_ps;
+    const bool jobs_may_send = model->job_count && pulse->next_ps < model->measure_end_ps;
 
     return pulse->outstanding || jobs_may_send ? DFP_NEVER : dfp_max(now_ps, model->measure_end_ps);
 }
@@ -187,12 +187,12 @@ static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *res
     return ok && nothing_is_stuck(run, run->stop_ps, &pulse, error);
 }
 
-/* Nothing is judged from a part of the measuring period, and before that period there are no loads. */
-static void withhold_verdicts(dfp_result *result, const dfp_model *model)
+static void discard(const dfp_run_state *run)
 {
-    result->saturated = result->warmup_too_short = false;
-    if (result->end_ps <= model->measure_start_ps)
-        result->offered_load = result->accepted_load = result->source_load_min = result->source_load_max = NAN;
+    if (run->options.store) {
+        dfp_store_remove(run->options.store, dfp_run_path(run, "runs", "").chars);
+        dfp_store_remove(run->options.store, dfp_run_path(run, "host", "").chars);
+    }
 }
 
 /* Adds up the ranks' counts on the root, checks them, and writes the tables. */
@@ -211,18 +211,29 @@ static bool conclude(dfp_run_state *run, dfp_result *result, dfp_error *error)
         dfp_usage_merge(usage, &usage[rank]);
         dfp_totals_merge(totals, &totals[rank]);
     }
-    if (run->is_root)
+    dfp_job_results jobs = model->job_count ? dfp_jobs_gather(run->network, comm) : (dfp_job_results){0};
+
+    if (run->is_root) {
+        result->lacks_rounds = dfp_jobs_lack_rounds(&jobs, model);
         dfp_result_derive(result, model, totals, usage, run->end_ps);
-    if (result->partial)
-        withhold_verdicts(result, model);
+        dfp_jobs_judge(&jobs, model, result->saturated, result->saturation_unknown);
+    }
     bool ok = dfp_comm_agree(comm, !run->is_root || dfp_audit_conserved(model, totals, error), error);
-    if (ok && model->job_count && run->options.jobs)
-        *run->options.jobs = dfp_jobs_gather(run->network, comm);
-    if (ok && run->options.records) {
+
+    dfp_comm_broadcast(comm, result, sizeof *result);
+    result->discarded =
+        !result->partial && run->options.keeps && !run->options.keeps(run->options.keeps_context, result);
+    if (ok && run->options.jobs && !result->discarded)
+        *run->options.jobs = jobs;
+    else
+        free(jobs.items);
+    if (result->discarded) {
+        discard(run);
+    } else if (ok && run->options.records) {
         double started = dfp_wall_seconds();
 
         dfp_record_streams(run);
-        dfp_record_tables(run, totals);
+        dfp_record_tables(run, totals, dfp_result_has_latency(result));
         if (model->job_count)
             dfp_record_jobs(run);
         if (run->is_root)
@@ -272,7 +283,7 @@ static bool build_and_run(dfp_run_state *run, double started, dfp_result *result
     mark_end(run, ok, result);
     bool concluded = (ok || result->partial) && conclude(run, result, error);
 
-    if (concluded) {
+    if (concluded && !result->discarded) {
         dfp_record_host(run, &costs, cpu_seconds, result);
         if (run->options.store)
             dfp_store_finish(run->options.store, dfp_run_path(run, "host", "").chars);
@@ -304,7 +315,7 @@ bool dfp_run(const dfp_study *study, const dfp_run_options *options, dfp_result 
         return true;
     result->trial_seconds = options->trial_seconds;
     bool ok = dfp_place_units(&run, &result->partition, notices, error) && build_and_run(&run, started, result, error);
-    if (ok && options->keeper && options->is_trial)
+    if (ok && options->keeper && (options->is_trial || result->discarded))
         dfp_step_keep_result(options, result);
     free(run.rank_of_unit);
     free(run.window_costs.items);

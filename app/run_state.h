@@ -57,8 +57,9 @@ void dfp_record_streams(dfp_run_state *run);
 /* Not collective: whether this rank holds enough of them to be worth writing. */
 bool dfp_streams_are_full(const dfp_run_state *run);
 
-/* app/record_tables.c: writes what is known only at the end. `totals` are those of all ranks, on the root. */
-void dfp_record_tables(dfp_run_state *run, const dfp_totals *totals);
+/* app/record_tables.c: writes what is known only at the end. `totals` are those of all ranks, on the root. Without
+ * `has_latency`, the latencies of the packets that happened to arrive are left out. */
+void dfp_record_tables(dfp_run_state *run, const dfp_totals *totals, bool has_latency);
 
 /* app/jobs/record.c: writes where the jobs ran, and what they put on each link. */
 void dfp_record_jobs(const dfp_run_state *run);

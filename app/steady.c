@@ -1,64 +1,195 @@
+/* The thresholds in this file are assumed; docs/run-length.md gives them in words. Only exactly rounded operations are
+ * used, so that machines agree. */
 #include "app/steady.h"
 
 #include <math.h>
 
-enum { POINTS = DFP_MEASURED_PARTS + 1, THIRD = POINTS / 3, HALF = POINTS / 2 };
+enum { LAST = DFP_MEASURED_PARTS, HALF = LAST / 2, THIRD = DFP_HISTORY_POINTS / 3, SIGMAS = 4 };
 
-static double mean(const double *backlog, size_t count)
+static double sum(const double *values, size_t count)
 {
-    double sum = 0;
+    double total = 0;
 
     for (size_t i = 0; i < count; i++)
-        sum += backlog[i];
-    return sum / (double)count;
+        total += values[i];
+    return total;
 }
 
-/* How far a steady backlog strays by chance: as a count of packets does, or as much as its steps differ from each
- * other, which a trend does not add to. The square root is exactly rounded, so machines agree. */
-static double noise(const double *backlog, size_t count, double dispersion)
+static double mean(const double *values, size_t count)
 {
-    double mean_step = (backlog[count - 1] - backlog[0]) / (double)(count - 1), squares = 0;
+    return sum(values, count) / (double)count;
+}
+
+static double due_since(const dfp_history *history, size_t first)
+{
+    return sum(history->due + first, LAST - first);
+}
+
+/* The growth since a bound that chance can explain. Chance acts on the levels at the two ends, but on no more packets
+ * than came or went in between. */
+static double chance_growth(const dfp_history *history, const double *level, size_t first)
+{
+    const double at_both_ends = level[first] + level[LAST];
+    const double in_between = 2 * due_since(history, first) - (level[LAST] - level[first]);
+
+    return SIGMAS * sqrt(history->scales.dispersion * fmax(fmin(at_both_ends, in_between), 0));
+}
+
+static bool stands_out(const dfp_history *history, const double *level, size_t first)
+{
+    return level[LAST] - level[first] > chance_growth(history, level, first);
+}
+
+/* Growth that stands out, and is either large or has not slowed as that of a settling queue does. */
+static bool keeps_growing(const dfp_history *history, const double *level, size_t first)
+{
+    const double growth = level[LAST] - level[first];
+    const size_t middle = (first + LAST) / 2;
+    bool always = !history->is_transient;
+
+    if (!stands_out(history, level, first))
+        return false;
+    if (history->is_transient)
+        return growth > 0.05 * due_since(history, first);
+    for (size_t i = first; i < LAST; i++)
+        always &= level[i + 1] > level[i];
+    const double late_share = (level[LAST] - level[middle]) / growth;
+
+    return growth > 0.05 * due_since(history, first) ? late_share >= 0.2 : always && late_share >= 0.4;
+}
+
+static bool is_long(const dfp_history *history)
+{
+    return history->warmup_ps + history->measure_ps / 2 >= history->scales.long_ps;
+}
+
+/* By what share the second half of the period delivered more than the first, beyond what chance explains. */
+static double throughput_change(const dfp_history *history)
+{
+    const double *backlog = history->backlog;
+    const double early = sum(history->due, HALF) - (backlog[HALF] - backlog[0]);
+    const double late = due_since(history, HALF) - (backlog[LAST] - backlog[HALF]);
+
+    if (fabs(late - early) <= SIGMAS * sqrt(history->scales.dispersion * fmax(early + late, 0)))
+        return 0;
+    return (late - early) / fmax(early, late);
+}
+
+/* Until the first packets have crossed, the backlog of any network grows. Returns the first bound after that. */
+static size_t first_bound_after_crossing(const dfp_history *history)
+{
+    size_t bound = 0;
+
+    while (bound <= LAST &&
+           history->warmup_ps + history->measure_ps / LAST * (int64_t)bound < history->scales.crossing_ps)
+        bound++;
+    return bound;
+}
+
+static dfp_saturation transient_saturation(const dfp_history *history)
+{
+    const double under_way = due_since(history, 0) * (double)history->scales.crossing_ps / (double)history->measure_ps;
+
+    if (keeps_growing(history, history->at_sources, 0))
+        return DFP_SATURATED;
+    return keeps_growing(history, history->backlog, 0) && history->backlog[LAST] > 4 * under_way
+               ? DFP_SATURATION_UNKNOWN
+               : DFP_UNSATURATED;
+}
+
+/* For a backlog that does not keep growing: whether the period would have shown an excess of load. */
+static bool rules_out_excess(const dfp_history *history, size_t first)
+{
+    const double *backlog = history->backlog, due = due_since(history, first);
+
+    if (stands_out(history, backlog, first))
+        return backlog[LAST] - backlog[first] <= 0.01 * due || !stands_out(history, backlog, (first + LAST) / 2);
+    if (chance_growth(history, backlog, first) <= 0.05 * due)
+        return true;
+    /* There are too few packets to tell by counting, but a network in which nothing is full carries its load. */
+    return history->busiest_link < 0.8 && history->at_sources[LAST] <= 0.5 * backlog[LAST];
+}
+
+dfp_saturation dfp_history_saturation(const dfp_history *history)
+{
+    if (history->is_transient)
+        return transient_saturation(history);
+    const size_t first = first_bound_after_crossing(history);
+
+    if (first > HALF)
+        return DFP_SATURATION_UNKNOWN;
+    if (!keeps_growing(history, history->backlog, first) && !keeps_growing(history, history->at_sources, first))
+        return rules_out_excess(history, first) ? DFP_UNSATURATED : DFP_SATURATION_UNKNOWN;
+    /* Queues that grow inside the network may yet level off, or make an adaptive routing turn to other paths. */
+    const bool had_time = is_long(history) || (!history->learns && stands_out(history, history->at_sources, first));
+
+    return had_time && throughput_change(history) <= 0.05 ? DFP_SATURATED : DFP_SATURATION_UNKNOWN;
+}
+
+/* How far a steady level strays by chance: as a count of packets does, or as much as its steps differ from each other,
+ * which a trend does not add to. */
+static double noise(const double *level, size_t count, double dispersion)
+{
+    double mean_step = (level[count - 1] - level[0]) / (double)(count - 1), squares = 0;
 
     for (size_t i = 1; i < count; i++) {
-        double off = backlog[i] - backlog[i - 1] - mean_step;
+        double off = level[i] - level[i - 1] - mean_step;
 
         squares += off * off;
     }
-    return sqrt(fmax(dispersion * (dispersion + mean(backlog, count)), squares / (double)(count - 2)));
+    return sqrt(fmax(dispersion * (dispersion + mean(level, count)), squares / (double)(count - 2)));
 }
 
-bool dfp_steady_started_early(const dfp_result *result)
+/* Whether the period's first and last thirds agree, within a share or the noise. */
+static bool is_level(const double *level, double dispersion, double share)
 {
-    const double *backlog = result->backlog, *late = backlog + HALF;
-    double level = mean(late, POINTS - HALF), gap = fabs(level - backlog[0]);
+    const double first = mean(level, THIRD), last = mean(level + DFP_HISTORY_POINTS - THIRD, THIRD);
 
-    if (result->saturated && result->accepted_load == 0) /* Not even the first packets had arrived. */
-        return true;
-    /* A backlog that goes on growing has no level to reach. One that stops was only filling the network. */
-    if (result->saturated && backlog[POINTS - 1] - late[0] > 0.25 * (late[0] - backlog[0]))
+    return fabs(last - first) <= fmax(share * fmax(first, last), 3 * noise(level, DFP_HISTORY_POINTS, dispersion));
+}
+
+/* Whether a level backlog may be the peak of a transient: its latency, by Little's law, is a large part of the warm-up,
+ * or shows queues that a routing may yet learn to avoid. */
+static bool is_at_peak(const dfp_history *history)
+{
+    const double due = due_since(history, 0);
+    const double latency_ps =
+        due > 0 ? mean(history->backlog, DFP_HISTORY_POINTS) / due * (double)history->measure_ps : 0;
+
+    return 3 * latency_ps > (double)history->warmup_ps ||
+           (history->learns && latency_ps > 2 * (double)history->scales.crossing_ps);
+}
+
+bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation)
+{
+    const double dispersion = history->scales.dispersion, change = throughput_change(history);
+    double in_network[DFP_HISTORY_POINTS];
+
+    if (saturation == DFP_SATURATION_UNKNOWN)
         return false;
-    return result->warmup_ns < result->latency_mean_ns ||
-           (gap > 0.1 * level && gap > 6 * noise(backlog + 2, POINTS - 2, result->dispersion));
+    if (saturation == DFP_UNSATURATED)
+        return is_level(history->backlog, dispersion, is_long(history) ? 0.1 : 0.02) &&
+               !dfp_history_started_early(history, saturation) && (is_long(history) || !is_at_peak(history));
+    if (is_long(history))
+        return history->learns ? change <= 0.02 : fabs(change) <= 0.1;
+    for (size_t i = 0; i <= LAST; i++)
+        in_network[i] = history->backlog[i] - history->at_sources[i];
+    /* What an overloaded network carries may rise or collapse once its buffers are full. */
+    return !history->learns && stands_out(history, history->at_sources, 0) && fabs(change) <= 0.02 &&
+           is_level(in_network, dispersion, 0.03);
 }
 
-static bool within(double a, double b, double share)
+bool dfp_history_started_early(const dfp_history *history, dfp_saturation saturation)
 {
-    return fabs(a - b) <= share * fmax(a, b);
-}
+    const double *backlog = history->backlog;
+    const double level = mean(backlog + HALF, DFP_HISTORY_POINTS - HALF), gap = fabs(level - backlog[0]);
 
-bool dfp_steady_pilot_settled(const dfp_result *pilot, const dfp_result *earlier)
-{
-    const double *backlog = pilot->backlog;
-    double first = mean(backlog, THIRD), last = mean(backlog + POINTS - THIRD, THIRD);
-
-    /* An adaptive routing may react only once buffers are full, so saturation is believed only when they are. */
-    if (pilot->saturated)
-        return earlier && earlier->saturated && earlier->accepted_load > 0 &&
-               within(pilot->accepted_load, earlier->accepted_load, 0.02) &&
-               within((double)pilot->packets_in_flight, (double)earlier->packets_in_flight, 0.1);
-    /* With no packet at all there is nothing to settle; with none that arrived, the pilot was too short. */
-    if (!pilot->packets_measured)
-        return backlog[POINTS - 1] == 0 && pilot->offered_load == 0;
-    return 4 * pilot->latency_mean_ns <= pilot->warmup_ns &&
-           (within(first, last, 0.01) || fabs(last - first) <= 2 * noise(backlog, POINTS, pilot->dispersion));
+    if (history->is_transient || backlog[LAST] + due_since(history, 0) == 0)
+        return false;
+    if (first_bound_after_crossing(history))
+        return true;
+    /* The backlog of a saturated network has no level to reach, but its throughput has. */
+    if (saturation == DFP_SATURATED)
+        return fabs(throughput_change(history)) > 0.1;
+    return gap > 0.1 * level && gap > 6 * noise(backlog + 2, DFP_HISTORY_POINTS - 2, history->scales.dispersion);
 }

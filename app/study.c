@@ -9,6 +9,8 @@
 #include "app/study_faults.h"
 #include "app/study_traffic.h"
 #include "app/sweep/grid.h"
+#include "app/upgrade.h"
+#include "components/faults.h"
 #include "components/router.h"
 #include "core/names.h"
 #include "core/quantity.h"
@@ -145,19 +147,43 @@ static void drop_credit_keys(reader *from, dfp_model *model, dfp_text *notices)
         from->ok && dfp_config_bind(from->config, router.name, NULL, router.params, NULL, &model->router, from->error);
 }
 
-static bool prepare_trials(dfp_study *study, dfp_error *error)
+/* The lengths follow from the complete model, and completing it takes some. */
+static bool set_provisional_lengths(dfp_study *study, dfp_error *error)
 {
-    const int64_t first_guess_ps = 1000 * DFP_PS_PER_NS;
     dfp_run_settings *settings = &study->model.run;
 
-    study->finds_warmup = settings->warmup_ps == DFP_UNSET;
-    if (study->finds_warmup)
-        settings->warmup_ps = dfp_min(first_guess_ps, settings->warmup_limit_ps);
-    if (study->model.later_phase_count && (study->finds_warmup || settings->find_saturation))
-        return DFP_REFUSE(error, study->finds_warmup ? "run.warmup" : "run.find_saturation",
-                          "%s needs a steady state, and traffic with phases has none",
-                          study->finds_warmup ? "auto" : "the search");
+    study->lengths = (dfp_lengths){settings->warmup_ps, settings->measure_ps, settings->drain_ps};
+    settings->warmup_ps = dfp_given_or(settings->warmup_ps, DFP_LEAST_AUTO_PS);
+    settings->measure_ps = dfp_given_or(settings->measure_ps, DFP_LEAST_AUTO_PS);
+    settings->drain_ps = dfp_given_or(settings->drain_ps, DFP_LEAST_AUTO_PS);
+    if (study->model.later_phase_count && settings->find_saturation)
+        return DFP_REFUSE(error, "run.find_saturation",
+                          "the search needs a steady state, and traffic with phases has none");
     return true;
+}
+
+static void set_first_lengths(dfp_study *study)
+{
+    if (study->model.ends_with_jobs) {
+        study->lengths = (dfp_lengths){0};
+        return;
+    }
+    const dfp_lengths first = dfp_first_lengths(&study->model, study->lengths);
+
+    study->finds_warmup = study->lengths.warmup_ps == DFP_UNSET;
+    dfp_model_set_periods(&study->model, first.warmup_ps, first.measure_ps, first.drain_ps);
+}
+
+static void note_late_events(const dfp_model *model, dfp_text *notices)
+{
+    for (size_t i = 0; i < model->later_phase_count; i++)
+        if (model->later_phases[i].start_ps >= model->measure_end_ps)
+            dfp_notice(notices,
+                       "%s.start: the measuring period ends first, at %s, so the run may never reach this phase",
+                       model->later_phases[i].section, dfp_format_time(model->measure_end_ps).chars);
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++)
+        if (model->faults->sets[i].at_ps >= model->stop_ps)
+            dfp_notice(notices, "%s.at: the run has ended by then", model->faults->sets[i].section);
 }
 
 /* Files hold keys for many uses, but whoever overrides or sweeps one expects a difference. */
@@ -195,8 +221,6 @@ static void note_idle_keys(const dfp_study *study, dfp_config *config, dfp_text 
 
     for (size_t i = 0; !study->model.job_count && i < DFP_COUNT(of_messages); i++)
         note_if_idle(config, &nic, of_messages[i], "a [job.NAME]", notices);
-    if (!study->model.job_count)
-        note_if_idle(config, &run, "drain_jobs", "a [job.NAME]", notices);
     note_idle_links(&study->model, config, notices);
     if (!study->finds_warmup)
         note_if_idle(config, &run, "warmup_limit", "run.warmup = auto", notices);
@@ -218,6 +242,7 @@ bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, con
     dfp_job_requests jobs = {0};
 
     *study = (dfp_study){.config = config};
+    dfp_upgrade(config, notices);
     dfp_instance chosen = read_section(&from, &topology, NULL);
     model->topology = (const dfp_topology *)chosen.element;
     model->topology_self = chosen.self;
@@ -253,10 +278,12 @@ bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, con
 
     if (!from.ok || !dfp_config_finish(config, registry, notices, error))
         return false;
-    if (dfp_jobs_review_run(model, config, notices, error) && prepare_trials(study, error) &&
+    if (dfp_jobs_review_run(model, notices, error) && set_provisional_lengths(study, error) &&
         dfp_model_find_shape(model, notices, error) && (!ranks || dfp_room_may_suffice(&model->shape, ranks, error)) &&
         dfp_model_complete(model, notices, error) && dfp_study_place_faults(model, config, notices, error) &&
         dfp_jobs_place(&jobs, model, config, notices, error)) {
+        set_first_lengths(study);
+        note_late_events(model, notices);
         note_idle_keys(study, config, notices);
         return true;
     }

@@ -3,7 +3,7 @@
 
 #include "app/checkpoint/settings.h"
 #include "app/config/config.h"
-#include "components/model.h"
+#include "app/lengths.h"
 #include "partitions/partition.h"
 
 typedef struct {
@@ -24,7 +24,10 @@ typedef struct {
     dfp_partition_settings partition;
     dfp_output_settings output;
     dfp_checkpoint_settings checkpoint;
-    bool finds_warmup; /* run.warmup is auto, and the model has a first guess in its place. */
+    /* As written: DFP_UNSET stands for auto, and the model has the first attempt's in its place. A run that ends with
+     * its jobs has none. */
+    dfp_lengths lengths;
+    bool finds_warmup; /* Its warm-up is auto. */
 } dfp_study;
 
 /* Binds every section, refuses what is left over, and prepares the model. Errors come with file and line. */

@@ -9,26 +9,36 @@
 #include "components/source.h"
 #include "core/quantity.h"
 
+static void print_latency(FILE *out, const dfp_result *result)
+{
+    if (!dfp_result_has_latency(result)) {
+        fprintf(out, "latency     none: %s\n",
+                result->saturated           ? "past saturation it grows with the length of the run"
+                : result->packets_under_way ? "measured packets were still under way at the end"
+                                            : "no measured packet arrived");
+        return;
+    }
+    fprintf(out, "latency     %smean %.1f ns, median %.1f, 99%% %.1f, most %.1f\n",
+            result->latency_is_lower_bound ? "lower bounds: " : "", result->latency_mean_ns, result->latency_p50_ns,
+            result->latency_p99_ns, result->latency_max_ns);
+    fprintf(out, "paths       %s%.2f hops, %.1f%% detours", result->latency_is_lower_bound ? "lower bounds: " : "",
+            result->hops_mean, 100 * result->nonminimal_fraction);
+    if (!isnan(result->reordered_fraction))
+        fprintf(out, ", %.3g%% reordered", 100 * result->reordered_fraction);
+    fputc('\n', out);
+}
+
 static void print_traffic(FILE *out, const dfp_model *model, const dfp_result *result)
 {
     fprintf(out, "load        offered %.4f, accepted %.4f: %s\n", result->offered_load, result->accepted_load,
-            result->partial     ? "so far"
-            : result->saturated ? "SATURATED"
-                                : "not saturated");
-    if (result->packets_measured) {
-        fprintf(out, "latency     mean %.1f ns, median %.1f, 99%% %.1f, most %.1f\n", result->latency_mean_ns,
-                result->latency_p50_ns, result->latency_p99_ns, result->latency_max_ns);
-        fprintf(out, "paths       %.2f hops, %.1f%% detours", result->hops_mean, 100 * result->nonminimal_fraction);
-        if (!isnan(result->reordered_fraction))
-            fprintf(out, ", %.3g%% reordered", 100 * result->reordered_fraction);
-        fputc('\n', out);
-    } else {
-        fputs("latency     no measured packet arrived\n", out);
-    }
+            result->partial              ? "so far"
+            : result->saturation_unknown ? "the run is too short to tell whether that is saturation"
+            : result->saturated          ? "SATURATED"
+                                         : "not saturated");
+    print_latency(out, result);
     fprintf(out, "packets     %" PRIu64 " measured", result->packets_measured);
     if (result->packets_overdue)
-        fprintf(out, "; %" PRIu64 " more had not arrived by the end, and the latency leaves them out",
-                result->packets_overdue);
+        fprintf(out, "; %" PRIu64 " more had not arrived by the end", result->packets_overdue);
     fputc('\n', out);
     if (model->faults)
         fprintf(out, "losses      %" PRIu64 " packets dropped and %" PRIu64 " resent, in the whole run\n",
@@ -121,9 +131,9 @@ void dfp_summary_print(FILE *out, const dfp_study *study, const dfp_result *resu
     dfp_summary_print_classes(out, model);
     dfp_faults_print(out, model);
     if (study->finds_warmup)
-        fprintf(out, "warm-up     %s, %s\n", dfp_format_time((int64_t)(result->warmup_ns * DFP_PS_PER_NS + 0.5)).chars,
-                result->warmup_too_short ? "the limit" : "chosen by pilot runs");
-    if (model->run.find_saturation)
+        fprintf(out, "warm-up     %s%s\n", dfp_format_time((int64_t)(result->warmup_ns * DFP_PS_PER_NS + 0.5)).chars,
+                result->warmup_too_short ? ", the limit" : "");
+    if (!isnan(result->saturation_load))
         fprintf(out, "saturation  %g is the highest load carried, in steps of %g\n", result->saturation_load,
                 model->run.saturation_step);
     dfp_jobs_print(out, jobs);

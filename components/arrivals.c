@@ -47,7 +47,9 @@ int64_t dfp_arrivals_first(const dfp_arrivals *arrivals, dfp_random *random, uin
         return DFP_NEVER;
     if (arrivals->process == DFP_PERIODIC)
         return next_beat(arrivals, offset, from_ps);
-    from_ps = (from_ps + slot_ps - 1) / slot_ps * slot_ps;
+    const int64_t shift_ps = arrivals->staggered ? (int64_t)((dfp_u128)slot_ps * offset >> FRACTION_BITS) : 0;
+
+    from_ps = (from_ps - shift_ps + slot_ps - 1) / slot_ps * slot_ps + shift_ps;
     if (arrivals->process == DFP_BERNOULLI)
         return dfp_arrivals_skip_idle(arrivals, random, from_ps);
     if (dfp_draw_hits(dfp_random_next(random), arrivals->on_chance))

@@ -8,7 +8,8 @@
 typedef enum { DFP_BERNOULLI, DFP_PERIODIC, DFP_ON_OFF } dfp_arrival_process;
 
 typedef struct {
-    int64_t slot_ps; /* Bernoulli and on/off packets are due at multiples of this. Zero if no packet ever is. */
+    int64_t slot_ps; /* Bernoulli and on/off packets are due at whole slots. Zero if no packet ever is. */
+    bool staggered;  /* Each source's slots start at a time of its own, and not at multiples of `slot_ps`. */
     dfp_geometric idle_slots;
     dfp_arrival_process process;
     uint64_t on_chance, burst_end_chance;
@@ -20,7 +21,7 @@ void dfp_arrivals_init(dfp_arrivals *arrivals, dfp_arrival_process process, doub
                        double burst_packets);
 
 /* The first time from `from_ps` on at which a packet is due, as if the process had been running for ever; or DFP_NEVER.
- * `offset` is a draw that is fixed for each source, and places it within the period. */
+ * `offset` is a draw that is fixed for each source, and places it within the period or the slot. */
 int64_t dfp_arrivals_first(const dfp_arrivals *arrivals, dfp_random *random, uint32_t offset, int64_t from_ps);
 
 /* The time of the packet after the one due at `due_ps`, or DFP_NEVER. */

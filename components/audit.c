@@ -1,5 +1,6 @@
 #include "components/audit.h"
 
+#include "components/hosts.h"
 #include "components/nic.h"
 #include "components/router.h"
 
@@ -153,6 +154,8 @@ void dfp_audit_finish(dfp_network *network, int64_t end_ps)
             finish_node(&count, &count.unit->nodes[i]);
         network->stats.totals.events += network->scheduler.agendas[index].events_run;
     }
+    if (network->hosts)
+        dfp_hosts_count_unstarted(network, dfp_min(end_ps, model->measure_end_ps));
     dfp_stats_finish_samples(&network->stats, model, end_ps + model->recording.sample_interval_ps - 1);
 }
 

@@ -11,6 +11,9 @@ bool dfp_hosts_open(dfp_network *network, bool records, dfp_error *error);
 /* This process's share of one job's totals. */
 const dfp_job_totals *dfp_hosts_totals(const dfp_network *network, size_t job);
 
+/* At the run's end: counts the messages of open-loop jobs that were due, and that their ranks have not started. */
+void dfp_hosts_count_unstarted(dfp_network *network, int64_t end_ps);
+
 /* This process's share of the finite jobs' `active` together. When the sum is zero, each has finished or is stuck. */
 int64_t dfp_hosts_active(const dfp_network *network);
 

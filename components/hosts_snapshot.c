@@ -167,6 +167,10 @@ void dfp_code_job_totals(dfp_network *network, dfp_codec *codec)
         dfp_code_histogram_share(codec, &totals->iteration_ps);
         for (uint32_t i = 0; i < network->model.jobs[job].workload->tallies; i++)
             dfp_code_share(codec, &totals->tallies[i]);
+        if (dfp_code_since(codec, 2)) {
+            dfp_code_share(codec, &totals->offers.waiting_before);
+            dfp_code_share(codec, &totals->offers.waiting_after);
+        }
     }
     dfp_hosts_drop_inventory(network->hosts);
 }

@@ -18,6 +18,11 @@ enum { DFP_MAX_JOBS = UINT16_MAX, DFP_MAX_TALLIES = 4 };
 
 #define DFP_DEFAULT_CLASS "default"
 
+/* Of an open-loop job: the messages that were due and had not been started, at the measuring period's two ends. */
+typedef struct {
+    uint64_t waiting_before, waiting_after;
+} dfp_job_offers;
+
 /* What a job did, as sums and extremes that merge exactly over processes. */
 typedef struct {
     uint64_t messages, bytes; /* Sent, without those that the workload marks as protocol. */
@@ -29,6 +34,7 @@ typedef struct {
     dfp_histogram latency_ps;          /* Of those messages: from the send call until the last byte has arrived. */
     dfp_histogram iteration_ps;        /* Between a rank's start or dfp_rank_mark_iteration, and its next mark. */
     uint64_t tallies[DFP_MAX_TALLIES]; /* The sums of dfp_rank_tally. */
+    dfp_job_offers offers;
 } dfp_job_totals;
 
 /* A workload's own headline figures. NaN where it has none. */
@@ -74,6 +80,10 @@ typedef struct {
      * of no other table of a run. */
     const char *table_name;
     dfp_table table;
+
+    /* For a job with an `open_loop` load, when the run has ended: calls dfp_rank_count_offer for each message that was
+     * due before `end_ps`, and that the rank has not started. */
+    void (*count_unstarted)(const void *self, dfp_rank *rank, int64_t end_ps);
 } dfp_workload;
 
 struct dfp_job {
@@ -97,6 +107,11 @@ struct dfp_job {
     size_t state_bytes; /* Plain data for each rank. */
     void *plan;
     uint8_t last_processor; /* Each rank has processors 0 to this one. */
+    /* For a job whose messages are due whether or not the network keeps up: a node's load, and a message's size. */
+    struct {
+        double load;
+        int64_t message_bytes;
+    } open_loop;
 };
 
 static inline uint32_t dfp_job_endpoint(const dfp_job *job, uint32_t rank)

@@ -276,7 +276,9 @@ static void count_arrival(const dfp_message *message)
     totals->end_ps = dfp_max(totals->end_ps, now_ps);
     if (message->traits & DFP_TRAIT_PROTOCOL)
         return;
-    dfp_histogram_add(&totals->latency_ps, now_ps - message->sent_ps);
+    /* In a steady state, those that arrive after the warm-up are a fair sample, however many are under way. */
+    if (now_ps >= network->model.measure_start_ps || !dfp_rank_job(rank)->workload->endless)
+        dfp_histogram_add(&totals->latency_ps, now_ps - message->sent_ps);
     if (dfp_draw_hits(dfp_hash_pair(network->trace_salt, (uint64_t)message->peer_endpoint << 32 | message->id),
                       network->model.message_chance))
         *DFP_PUSH(network->trace.messages) = (dfp_message_record){

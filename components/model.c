@@ -228,6 +228,15 @@ void dfp_model_end_at(dfp_model *model, int64_t end_ps)
     model->run.measure_ps = model->measure_end_ps = end_ps;
 }
 
+void dfp_model_set_periods(dfp_model *model, int64_t warmup_ps, int64_t measure_ps, int64_t drain_ps)
+{
+    model->run.warmup_ps = model->measure_start_ps = warmup_ps;
+    model->run.measure_ps = measure_ps;
+    model->run.drain_ps = drain_ps;
+    model->measure_end_ps = warmup_ps + measure_ps;
+    model->stop_ps = model->measure_end_ps + drain_ps;
+}
+
 static void derive_periods(dfp_model *model)
 {
     for (size_t i = 0; i < model->job_count; i++)
@@ -238,9 +247,7 @@ static void derive_periods(dfp_model *model)
         if (model->recording.sample_interval_ps == DFP_UNSET)
             model->recording.sample_interval_ps = dfp_max(DFP_PS_PER_US, model->lookahead_ps);
     }
-    model->measure_start_ps = model->run.warmup_ps;
-    model->measure_end_ps = model->measure_start_ps + model->run.measure_ps;
-    model->stop_ps = model->measure_end_ps + model->run.drain_ps;
+    dfp_model_set_periods(model, model->run.warmup_ps, model->run.measure_ps, model->run.drain_ps);
     model->trace_chance = dfp_chance(model->recording.trace_share);
     model->watches_packets = model->trace_chance || model->recording.reordering;
     model->message_chance = dfp_chance(model->recording.message_share);

@@ -68,7 +68,6 @@ typedef struct {
     bool find_saturation;
     double saturation_step;
     bool slowdown;
-    bool drains_jobs;
 } dfp_run_settings;
 
 /* What is recorded. None of it can change a result. */
@@ -158,6 +157,10 @@ bool dfp_model_prepare(dfp_model *model, dfp_text *notices, dfp_error *error);
 /* Its two steps. The second may take time and memory for every endpoint. */
 bool dfp_model_find_shape(dfp_model *model, dfp_text *notices, dfp_error *error);
 bool dfp_model_complete(dfp_model *model, dfp_text *notices, dfp_error *error);
+
+/* Replaces the periods of a complete model that does not end with its jobs. It serves estimates: what preparing the
+ * model has derived from the old periods stays. */
+void dfp_model_set_periods(dfp_model *model, int64_t warmup_ps, int64_t measure_ps, int64_t drain_ps);
 
 /* In a model that ends with its jobs, closes the measuring period once that end is known. */
 void dfp_model_end_at(dfp_model *model, int64_t end_ps);

@@ -141,7 +141,11 @@ void dfp_nic_count_unmade(dfp_network *network, const dfp_node *node)
     for (uint32_t i = 0; i < model->shape.endpoints_per_nic; i++) {
         dfp_source source = nic->endpoints[i].source;
 
-        for (; source.due_ps < model->measure_end_ps; dfp_source_advance(model, &source))
-            network->stats.totals.due[dfp_part_of(model, source.due_ps)]++;
+        for (; source.due_ps < model->measure_end_ps; dfp_source_advance(model, &source)) {
+            const uint32_t part = dfp_part_of(model, source.due_ps);
+
+            network->stats.totals.due[part]++;
+            network->stats.totals.waiting[part]++;
+        }
     }
 }

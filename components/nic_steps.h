@@ -74,8 +74,9 @@ DFP_INLINE void dfp_nic_enrol(dfp_network *network, dfp_endpoint *endpoint, dfp_
 {
     const dfp_model *model = &network->model;
     dfp_stats *stats = &network->stats;
-    uint32_t part = DFP_LIKELY(due_ps >= stats->epoch.part_start_ps) ? stats->epoch.part : dfp_part_of(model, due_ps);
-    bool measured = part != DFP_WARMUP_PART && part != DFP_DRAIN_PART;
+    uint32_t part = DFP_LIKELY(due_ps >= stats->epoch.part_start_ps) ? stats->epoch.part
+                                                                     : dfp_stats_count_wait(stats, model, due_ps);
+    bool measured = dfp_part_is_measured(part);
 
     packet->due_ps = due_ps;
     packet->source = endpoint->source.id;

@@ -106,6 +106,24 @@ double dfp_phases_dispersion(const dfp_model *model)
     return model->traffic.arrivals == DFP_ON_OFF ? 2 * burst_packets(model) - 1 : 1;
 }
 
+/* Sources share one grid of slots, as in queueing theory and in cycle-level simulators, unless a period that cuts a
+ * slot would then be offered another load than was asked for. */
+static bool grid_would_show(const dfp_model *model, int64_t slot_ps)
+{
+    enum { MANY_SLOTS = 200 }; /* One slot more or less is then under 0.5%. */
+    int64_t from_ps = model->measure_start_ps;
+
+    for (size_t i = 0; slot_ps && i <= model->later_phase_count; i++) {
+        const int64_t end_ps = i < model->later_phase_count ? model->later_phases[i].start_ps : DFP_NEVER;
+        const int64_t length_ps = dfp_max(dfp_min(end_ps, model->measure_end_ps) - from_ps, 0);
+
+        if (length_ps % slot_ps && length_ps / slot_ps < MANY_SLOTS)
+            return true;
+        from_ps += length_ps;
+    }
+    return model->ends_with_jobs; /* Its length is not known yet. */
+}
+
 static void derive_arrivals(const dfp_model *model, dfp_phase *phase, dfp_text *notices)
 {
     const int64_t bits_per_second = model->endpoint_bits_per_second;
@@ -118,6 +136,7 @@ static void derive_arrivals(const dfp_model *model, dfp_phase *phase, dfp_text *
                    phase->section, phase->load * gap_ps);
     dfp_arrivals_init(&phase->arrivals, (dfp_arrival_process)model->traffic.arrivals, gap_ps,
                       dfp_serialisation_ps(model->packet_bytes, bits_per_second), burst_packets(model));
+    phase->arrivals.staggered = grid_would_show(model, phase->arrivals.slot_ps);
 }
 
 static bool prepare_later(const dfp_model *model, dfp_phase *phase, dfp_phase *before, dfp_text *notices,
@@ -127,9 +146,6 @@ static bool prepare_later(const dfp_model *model, dfp_phase *phase, dfp_phase *b
         dfp_error_blame(error, "traffic.start", "[%s] starts at the same time", before->section);
         return blame(phase->section, error);
     }
-    if (phase->start_ps >= model->measure_end_ps)
-        dfp_notice(notices, "%s.start: the measuring period ends first, at %s, so the run may never reach this phase",
-                   phase->section, dfp_format_time(model->measure_end_ps).chars);
     before->end_ps = phase->start_ps;
     phase->end_ps = DFP_NEVER;
     if (phase->load == (double)DFP_UNSET)

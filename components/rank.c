@@ -89,6 +89,35 @@ void dfp_rank_signal(dfp_rank *rank, uint32_t peer, uint64_t value)
                      (dfp_control){.to = peer, .token = value});
 }
 
+void dfp_rank_count_offer(dfp_rank *rank, dfp_envelope envelope, int64_t due_ps, int64_t start_ps)
+{
+    const dfp_model *model = dfp_rank_model(rank);
+    const uint32_t due = dfp_part_of(model, due_ps), start = dfp_part_of(model, start_ps);
+    const uint64_t packets = (uint64_t)((envelope.bytes + model->nic.payload_bytes - 1) / model->nic.payload_bytes);
+    const int64_t enters = dfp_part_is_measured(due) - dfp_part_is_measured(start);
+    dfp_job_offers *offers = &dfp_job_state_of(rank)->totals.offers;
+    dfp_totals *totals = &rank->network->stats.totals;
+
+    offers->waiting_before += due == DFP_WARMUP_PART && start != DFP_WARMUP_PART;
+    offers->waiting_after += due != DFP_DRAIN_PART && start == DFP_DRAIN_PART;
+    if (dfp_job_endpoint(dfp_rank_job(rank), envelope.peer) == rank->endpoint)
+        return;
+    totals->deferred[due] += packets;
+    totals->deferred[start] -= packets;
+    totals->deferred_bytes += (uint64_t)(enters * envelope.bytes);
+}
+
+void dfp_hosts_count_unstarted(dfp_network *network, int64_t end_ps)
+{
+    for (size_t i = 0; i < network->model.job_count; i++) {
+        const dfp_job *job = &network->model.jobs[i];
+        const dfp_job_state *state = &network->hosts->jobs[i];
+
+        for (size_t k = 0; job->workload->count_unstarted && job->start_ps < end_ps && k < state->local_count; k++)
+            job->workload->count_unstarted(job->self, &state->local_ranks[k], end_ps);
+    }
+}
+
 void dfp_rank_tally(dfp_rank *rank, uint32_t tally, uint64_t amount)
 {
     if (tally >= dfp_rank_job(rank)->workload->tallies || tally >= DFP_MAX_TALLIES)

@@ -30,6 +30,7 @@ typedef struct {
     /* Though it has `outcomes`, it reads no queue, and at best loads links as the topology's minimal paths do. */
     bool is_oblivious;
     size_t memo_bytes; /* What it keeps once on each rank, beside its routers' state. Only for the memory estimate. */
+    bool learns;       /* What it carries may rise long after the buffers are full, so saturation takes long to show. */
 } dfp_routing_needs;
 
 /* One thing that a routing might do with a packet, which is shown as it would leave. With `only_if_open` the routing

@@ -105,19 +105,21 @@ const dfp_param dfp_traffic_params[] = {
 };
 
 const dfp_param dfp_run_params[] = {
-    {"warmup", DFP_TIME, offsetof(dfp_run_settings, warmup_ps), "5us",
-     "Simulated before measuring starts. With auto: until pilot runs show a steady state.", .max = "100000s",
-     .word = "auto"},
-    {"warmup_limit", DFP_TIME, offsetof(dfp_run_settings, warmup_limit_ps), "128us",
-     "The longest warm-up that auto may choose.", .min = "1ns", .max = "100000s"},
-    {"measure", DFP_TIME, offsetof(dfp_run_settings, measure_ps), "5us", "The length of the measuring period.",
-     .min = "1ps", .max = "100000s"},
-    {"drain", DFP_TIME, offsetof(dfp_run_settings, drain_ps), "5us",
-     "The run goes on for at most this long, sources still sending, until the measured packets have arrived.",
-     .max = "100000s"},
-    {"drain_jobs", DFP_FLAG, offsetof(dfp_run_settings, drains_jobs), "false",
-     "Where no job is finite: drain even if there was a moment without a measured packet under way or still to come "
-     "from [traffic]. Otherwise such a run ends with its measuring period."},
+    {"warmup", DFP_TIME, offsetof(dfp_run_settings, warmup_ps), "auto",
+     "Simulated before measuring starts. With auto: at least 5us, and until the network is in a steady state.",
+     .max = "100000s", .word = "auto"},
+    {"warmup_limit", DFP_TIME, offsetof(dfp_run_settings, warmup_limit_ps), "auto",
+     "The longest warm-up that auto may choose. With auto: at least 256 times the shortest, and more with deep "
+     "buffers.",
+     .min = "1ns", .max = "100000s", .word = "auto"},
+    {"measure", DFP_TIME, offsetof(dfp_run_settings, measure_ps), "auto",
+     "The length of the measuring period. With auto: at least 5us, several round trips, and the time of 10,000 "
+     "packets or messages.",
+     .min = "1ps", .max = "100000s", .word = "auto"},
+    {"drain", DFP_TIME, offsetof(dfp_run_settings, drain_ps), "auto",
+     "The run goes on for at most this long, sources still sending, until the measured packets have arrived. With "
+     "auto: long enough for that in an unsaturated network.",
+     .max = "100000s", .word = "auto"},
     {"seed", DFP_INTEGER, offsetof(dfp_run_settings, seed), "1", "Every random stream derives from it."},
     {"find_saturation", DFP_FLAG, offsetof(dfp_run_settings, find_saturation), "false",
      "Search for the highest traffic.load that does not saturate the network, and run at that load."},

@@ -130,8 +130,14 @@ static void code_totals(const dfp_model *model, dfp_codec *codec, dfp_totals *to
             DFP_CODE(codec, totals->vcs[i][vc].bytes);
         }
     dfp_code_histogram(codec, &totals->latency_ps);
-    if (dfp_code_since(codec, 2))
+    if (dfp_code_since(codec, 2)) {
         DFP_CODE(codec, totals->measured_lost);
+        DFP_CODE(codec, totals->deferred_bytes);
+        for (size_t part = 0; part < DFP_PARTS; part++) {
+            DFP_CODE(codec, totals->waiting[part]);
+            DFP_CODE(codec, totals->deferred[part]);
+        }
+    }
     if (model->recording.reordering) {
         DFP_CODE(codec, totals->measured_sequenced);
         DFP_CODE(codec, totals->measured_reordered);

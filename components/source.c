@@ -53,8 +53,6 @@ static double sending_share(const dfp_phase *phase, uint32_t endpoint)
 
 static uint32_t beat_offset(const dfp_model *model, uint32_t endpoint)
 {
-    if (model->traffic.arrivals != DFP_PERIODIC)
-        return 0;
     return (uint32_t)(dfp_random_stream((uint64_t)model->run.seed, DFP_STREAM_ARRIVALS, endpoint).state >> 32);
 }
 

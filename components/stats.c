@@ -31,6 +31,15 @@ uint32_t dfp_part_of(const dfp_model *model, int64_t time_ps)
     return 1 + (uint32_t)((time_ps - model->measure_start_ps) * DFP_MEASURED_PARTS / model->run.measure_ps);
 }
 
+uint32_t dfp_stats_count_wait(dfp_stats *stats, const dfp_model *model, int64_t due_ps)
+{
+    const uint32_t part = dfp_part_of(model, due_ps);
+
+    stats->totals.waiting[part]++;
+    stats->totals.waiting[stats->epoch.part]--;
+    return part;
+}
+
 static int64_t part_start_ps(const dfp_model *model, uint32_t part)
 {
     if (part == DFP_WARMUP_PART || part == DFP_PARTS)
@@ -59,7 +68,7 @@ void dfp_stats_enter_epoch(dfp_stats *stats, const dfp_model *model, int64_t now
     stats->epoch = (dfp_epoch){
         .end_ps = dfp_min((index + 1) * interval_ps, part_start_ps(model, part + 1)),
         .part_start_ps = part_start_ps(model, part),
-        .measuring = part == DFP_WARMUP_PART || part == DFP_DRAIN_PART ? 0 : -1,
+        .measuring = dfp_part_is_measured(part) ? -1 : 0,
         .part = part,
         .sample = open_sample(stats, index),
     };
@@ -139,6 +148,7 @@ void dfp_totals_merge(dfp_totals *into, const dfp_totals *from)
     into->measured_reordered += from->measured_reordered;
     into->due_unfilled_bytes += from->due_unfilled_bytes;
     into->arrived_unfilled_bytes += from->arrived_unfilled_bytes;
+    into->deferred_bytes += from->deferred_bytes;
     into->in_flight += from->in_flight;
     into->credit_balance += from->credit_balance;
     into->events += from->events;
@@ -146,6 +156,8 @@ void dfp_totals_merge(dfp_totals *into, const dfp_totals *from)
         into->due[part] += from->due[part];
         into->arrived[part] += from->arrived[part];
         into->lost[part] += from->lost[part];
+        into->waiting[part] += from->waiting[part];
+        into->deferred[part] += from->deferred[part];
     }
     for (size_t i = 0; i < DFP_MAX_LINK_CLASSES; i++)
         for (size_t vc = 0; vc < DFP_MAX_VCS; vc++) {

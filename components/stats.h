@@ -25,6 +25,10 @@ typedef struct {
     uint64_t lost[DFP_PARTS];    /* Of those that were due, by the part in which they were dropped for good. */
     /* In the measuring period, by how much the payload of those falls short of full packets. */
     uint64_t due_unfilled_bytes, arrived_unfilled_bytes;
+    /* By how much the packets that wait at their sources grew in each part; these are signed, and wrap. `waiting` is of
+     * open-loop traffic. `deferred` is of open-loop jobs, whose packets are in `due` only from when they leave. */
+    uint64_t waiting[DFP_PARTS], deferred[DFP_PARTS];
+    uint64_t deferred_bytes; /* The payload of the latter, in the measuring period. */
     uint64_t in_flight;      /* Counted at the end, where the packets are. */
     uint64_t credit_balance; /* Zero over all ranks if every credit is accounted for. */
     uint64_t events;
@@ -74,6 +78,15 @@ void dfp_stats_init(dfp_stats *stats, const dfp_model *model);
 void dfp_stats_free(dfp_stats *stats);
 
 uint32_t dfp_part_of(const dfp_model *model, int64_t time_ps);
+
+static inline bool dfp_part_is_measured(uint32_t part)
+{
+    return part != DFP_WARMUP_PART && part != DFP_DRAIN_PART;
+}
+
+/* Counts a packet that has waited at its source since an earlier part, and returns that part. */
+uint32_t dfp_stats_count_wait(dfp_stats *stats, const dfp_model *model, int64_t due_ps);
+
 void dfp_stats_enter_epoch(dfp_stats *stats, const dfp_model *model, int64_t now_ps);
 
 /* Finishes the samples that end by `time_ps`, before which nothing more can happen. */

@@ -22,6 +22,7 @@ typedef struct {
     const char *units;         /* NULL for a pure number or a name. */
     size_t length;             /* DFP_CHARS only. */
     const char *const *labels; /* DFP_LABEL only; ends with NULL. */
+    const char *null_if;       /* A flag among the table's columns. Where it is set, JSON has null for this one. */
 } dfp_column;
 
 typedef struct {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "app/check/walk.h"
+#include "components/faults.h"
 #include "components/service.h"
 #include "components/source.h"
 
@@ -204,4 +205,67 @@ dfp_bound dfp_bound_of(const dfp_model *model, dfp_path_kind kind)
     }
     free(loads);
     return bound;
+}
+
+/* The packets a picosecond that can leave some consecutive routers for the others. */
+static double exit_capacity(const dfp_model *model, uint32_t first, uint32_t routers)
+{
+    double packets_per_ps = 0;
+
+    for (uint32_t router = first; router < first + routers; router++)
+        for (uint32_t port = 0; port < model->topology->ports(model->topology_self, router); port++) {
+            const dfp_peer peer = model->topology->peer(model->topology_self, router, port);
+
+            if (peer.connected && peer.node < model->shape.routers && peer.node - first >= routers)
+                packets_per_ps += 1 / (double)model->classes[peer.link_class].full_packet_ps;
+        }
+    return packets_per_ps;
+}
+
+/* The load at which the links out of, or into, a router or a group are full. No choice of paths gets round these. */
+static double cut_limit(const dfp_model *model, bool of_groups)
+{
+    const dfp_shape *shape = &model->shape;
+    const uint32_t width = of_groups ? shape->endpoints / shape->groups : shape->endpoints_per_router;
+    const uint32_t count = shape->endpoints / width;
+    const double packets_per_ps = model->endpoint_bytes_per_ps / (double)model->nic.payload_bytes;
+    traffic_demand traffic = demand_of(model);
+    double *received = DFP_NEW(double, count), limit = INFINITY;
+
+    offers(&traffic.demand, 0, shape->endpoints, (dfp_bins){0, width, count}, received);
+    for (uint32_t i = 0; i < count; i++) {
+        const dfp_extent routers = of_groups ? model->topology->extent(model->topology_self, i)
+                                             : (dfp_extent){dfp_walk_entry(model, i * width).node, 1};
+        double sent = 0, inside = 0;
+
+        offers(&traffic.demand, i * width, width, (dfp_bins){0, shape->endpoints, 1}, &sent);
+        offers(&traffic.demand, i * width, width, (dfp_bins){i * width, width, 1}, &inside);
+        const double crossing = fmax(sent, received[i]) - inside;
+
+        if (crossing > ROUNDING)
+            limit =
+                fmin(limit, exit_capacity(model, routers.first_router, routers.routers) / (crossing * packets_per_ps));
+    }
+    free(received);
+    free(traffic.spans.items);
+    return limit;
+}
+
+double dfp_load_limit(const dfp_model *model)
+{
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++)
+        if (model->faults->sets[i].at_ps < model->measure_end_ps)
+            return INFINITY;
+    if (model->no_traffic || model->later_phase_count)
+        return INFINITY;
+    const dfp_model *own = dfp_model_of_traffic(model);
+    double limit = (double)own->nic.payload_bytes / (busiest_host_link(own) * own->endpoint_bytes_per_ps *
+                                                     (double)own->classes[DFP_HOST_CLASS].full_packet_ps);
+
+    if (dfp_shape_rails(&own->shape) == 1)
+        limit = fmin(limit, fmin(cut_limit(own, false), cut_limit(own, true)));
+    if (dfp_routing_is_oblivious(model))
+        limit = fmin(limit,
+                     dfp_bound_of(own, own->needs.detours == DFP_DETOURS_ALWAYS ? own->needs.via : DFP_MINIMAL).load);
+    return limit * (1 + ROUNDING);
 }

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "app/upgrade.h"
 #include "components/snapshot.h"
 #include "core/clock.h"
 #include "core/names.h"
@@ -151,6 +152,8 @@ dfp_config *dfp_keeper_resume(dfp_keeper *keeper, const char *path, const char *
     dfp_config *config = dfp_origin_config(&keeper->origin);
     bool ok = config || dfp_checkpoint_damaged(path, error);
 
+    if (ok && keeper->version < 2)
+        dfp_upgrade_mark_earlier(config);
     for (size_t i = 0; ok && i < count; i++)
         ok = override(config, overrides[i], error);
     if (ok)
@@ -291,6 +294,16 @@ void dfp_keeper_save_run_at(dfp_keeper *keeper, const char *path)
 static dfp_checkpoint_slot *slot_in_use(dfp_keeper *keeper)
 {
     return keeper->run_slot.path ? &keeper->run_slot : &keeper->slot;
+}
+
+void dfp_keeper_drop_earlier_trials(dfp_keeper *keeper, dfp_text *notices)
+{
+    if (!keeper->source || keeper->version >= 2)
+        return;
+    dfp_notice(notices, "the trial runs in %s were judged by rules that have been corrected, so they are made again",
+               keeper->resumed);
+    forget_run(keeper);
+    keeper->holds_run = true;
 }
 
 void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run)

@@ -27,18 +27,31 @@ static dfp_codec open_record(const dfp_keeper *keeper, const dfp_record *record,
                     : (dfp_codec){.restores = true, .failed = true};
 }
 
+/* Format 1 has more of a trial's figures, which nothing needs. */
+static void skip_format_1_figures(dfp_codec *codec)
+{
+    static const dfp_column columns[] = {{"end_ps", DFP_I64}, {"dispersion", DFP_F64}}, backlog = {"backlog", DFP_F64};
+    double figures[DFP_MEASURED_PARTS + 1] = {0};
+
+    dfp_code_rows(codec, &DFP_TABLE(columns, double), figures, 1);
+    dfp_code_rows(codec, &(dfp_table){&backlog, 1, sizeof(double)}, figures, DFP_COUNT(figures));
+}
+
 static void code_result(dfp_codec *codec, dfp_result *result, dfp_job_results *jobs)
 {
     static const dfp_column columns[] = {
-        DFP_COLUMN(dfp_result, end_ps, DFP_I64, NULL),
-        DFP_COLUMN(dfp_result, dispersion, DFP_F64, NULL),
+        DFP_COLUMN(dfp_result, steady, DFP_BOOL, NULL),
+        DFP_COLUMN(dfp_result, lacks_rounds, DFP_BOOL, NULL),
+        DFP_COLUMN(dfp_result, packets_under_way, DFP_U64, NULL),
+        DFP_COLUMN(dfp_result, discarded, DFP_BOOL, NULL),
     };
-    static const dfp_column backlog = {"backlog", DFP_F64};
     const size_t job_count = dfp_code_count(codec, jobs ? jobs->count : 0);
 
     dfp_code_rows(codec, &dfp_summary_table, result, 1);
-    dfp_code_rows(codec, &DFP_TABLE(columns, dfp_result), result, 1);
-    dfp_code_rows(codec, &(dfp_table){&backlog, 1, sizeof(double)}, result->backlog, DFP_COUNT(result->backlog));
+    if (dfp_code_since(codec, 2))
+        dfp_code_rows(codec, &DFP_TABLE(columns, dfp_result), result, 1);
+    else
+        skip_format_1_figures(codec);
     if (!job_count || !dfp_code_check(codec, jobs) || !jobs)
         return;
     if (codec->restores)
@@ -54,7 +67,7 @@ bool dfp_step_begin(const dfp_run_options *options, dfp_result *result, bool *re
     keeper->steps++;
     const size_t at = find(keeper, DFP_RECORD_RESULT);
 
-    *recalled = options->is_trial && at < keeper->journal.count;
+    *recalled = at < keeper->journal.count;
     if (*recalled) {
         uint8_t *payload = NULL;
         dfp_codec codec = open_record(keeper, &keeper->journal.items[at], &payload);
@@ -68,12 +81,22 @@ bool dfp_step_begin(const dfp_run_options *options, dfp_result *result, bool *re
     return dfp_comm_agree(options->comm, ok, error);
 }
 
+/* The rows and the last state of a run that is discarded. */
+static void forget_step(dfp_keeper *keeper)
+{
+    dfp_records *journal = &keeper->journal;
+
+    while (journal->count && journal->items[journal->count - 1].step == keeper->steps - 1)
+        keeper->journal_bytes -= journal->items[--journal->count].length;
+}
+
 void dfp_step_keep_result(const dfp_run_options *options, dfp_result *result)
 {
     dfp_codec codec = {0};
 
     if (dfp_comm_rank(options->comm) != 0 || options->keeper->among_teams)
         return;
+    forget_step(options->keeper);
     code_result(&codec, result, options->jobs);
     dfp_keeper_note(options->keeper, DFP_RECORD_RESULT, codec.saved.items, codec.saved.count);
     free(codec.saved.items);

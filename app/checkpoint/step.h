@@ -4,9 +4,9 @@
 
 #include "app/run_state.h"
 
-/* Counts a new step. If it is a trial that had finished, fills in its results and sets *recalled. */
+/* Counts a new step. If it had finished as a trial or was discarded, fills in its results and sets *recalled. */
 bool dfp_step_begin(const dfp_run_options *options, dfp_result *result, bool *recalled, dfp_error *error);
-/* Not collective. Keeps a finished trial's results. */
+/* Not collective. Keeps the results of a trial or a discarded run, and nothing else of it. */
 void dfp_step_keep_result(const dfp_run_options *options, dfp_result *result);
 
 /* Gives a new network the state that the checkpoint holds for this step, if any, and writes its earlier rows again. */

@@ -12,7 +12,8 @@ enum { LATENCY, ITERATION, HISTOGRAMS };
 typedef struct {
     uint32_t job;
     uint64_t messages, bytes, rounds;
-    int64_t last_round_ps, end_ps;
+    int64_t last_round_ps, end_ps, unfinished, active;
+    dfp_job_offers offers;
     struct {
         dfp_u128 sum;
         uint64_t count;
@@ -40,7 +41,15 @@ static int by_job(const void *left, const void *right)
 static share pack(uint32_t job, const dfp_job_totals *totals, bin_list *bins)
 {
     const dfp_histogram *histograms[HISTOGRAMS] = {&totals->latency_ps, &totals->iteration_ps};
-    share part = {job, totals->messages, totals->bytes, totals->rounds, totals->last_round_ps, totals->end_ps};
+    share part = {job,
+                  totals->messages,
+                  totals->bytes,
+                  totals->rounds,
+                  totals->last_round_ps,
+                  totals->end_ps,
+                  totals->unfinished,
+                  totals->active,
+                  totals->offers};
 
     memcpy(part.tallies, totals->tallies, sizeof part.tallies);
     for (size_t i = 0; i < HISTOGRAMS; i++) {
@@ -68,6 +77,10 @@ static void add_share(dfp_job_totals *totals, const share *part)
     totals->messages += part->messages;
     totals->bytes += part->bytes;
     totals->rounds += part->rounds;
+    totals->unfinished += part->unfinished;
+    totals->active += part->active;
+    totals->offers.waiting_before += part->offers.waiting_before;
+    totals->offers.waiting_after += part->offers.waiting_after;
     totals->last_round_ps = dfp_max(totals->last_round_ps, part->last_round_ps);
     totals->end_ps = dfp_max(totals->end_ps, part->end_ps);
     for (size_t i = 0; i < DFP_MAX_TALLIES; i++)
@@ -112,8 +125,8 @@ dfp_job_results dfp_jobs_gather(const dfp_network *network, const dfp_comm *comm
     for (uint32_t job = 0; job < network->model.job_count; job++) {
         const dfp_job_totals *totals = dfp_hosts_totals(network, job);
 
-        if (totals->messages || totals->rounds || totals->end_ps || totals->latency_ps.count ||
-            totals->iteration_ps.count || network->model.jobs[job].workload->tallies)
+        if (totals->messages || totals->rounds || totals->end_ps || totals->unfinished || totals->active ||
+            totals->latency_ps.count || totals->iteration_ps.count || network->model.jobs[job].workload->tallies)
             *DFP_PUSH(shares) = pack(job, totals, &bins);
     }
     share *all_shares = dfp_comm_gather(comm, shares.items, shares.count, sizeof(share), &share_count);

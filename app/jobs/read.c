@@ -158,9 +158,10 @@ bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *con
     return true;
 }
 
-bool dfp_jobs_review_run(dfp_model *model, const dfp_config *config, dfp_text *notices, dfp_error *error)
+bool dfp_jobs_review_run(const dfp_model *model, dfp_text *notices, dfp_error *error)
 {
-    static const char *const periods[] = {"warmup", "measure", "drain", "drain_jobs"};
+    static const char *const periods[] = {"warmup", "measure", "drain"};
+    const int64_t lengths_ps[] = {model->run.warmup_ps, model->run.measure_ps, model->run.drain_ps};
     bool has_finite = false;
 
     for (size_t i = 0; i < model->job_count; i++)
@@ -172,10 +173,8 @@ bool dfp_jobs_review_run(dfp_model *model, const dfp_config *config, dfp_text *n
                           has_finite ? "a steady state, and a run that ends with its jobs has none"
                                      : "open-loop traffic, and beside jobs there is none without [traffic]");
     for (size_t i = 0; has_finite && i < DFP_COUNT(periods); i++)
-        if (dfp_config_has_key(config, "run", periods[i]))
+        if (lengths_ps[i] != DFP_UNSET)
             dfp_notice(notices, "run.%s is not used: the run is measured from its start until its finite jobs end",
                        periods[i]);
-    if (has_finite && model->run.warmup_ps == DFP_UNSET)
-        model->run.warmup_ps = 0;
     return true;
 }

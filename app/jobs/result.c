@@ -36,6 +36,8 @@ static const dfp_column columns[] = {
     COLUMN(bandwidth_GBps, DFP_F64, "GB/s"),
     COLUMN(alone_ns, DFP_F64, "ns"),
     COLUMN(slowdown, DFP_F64, NULL),
+    COLUMN(unfinished, DFP_BOOL, NULL),
+    COLUMN(saturated, DFP_BOOL, NULL),
 };
 
 const dfp_table dfp_job_table = {columns, DFP_COUNT(columns), sizeof(dfp_job_result)};
@@ -67,6 +69,14 @@ static double largest_ns(const dfp_histogram *histogram)
     return histogram->count ? (double)histogram->largest / DFP_PS_PER_NS : NAN;
 }
 
+/* Whether the count of messages that wait at their ranks grew by more than four standard deviations. */
+static bool falls_behind(const dfp_job_offers *offers)
+{
+    const double before = (double)offers->waiting_before, after = (double)offers->waiting_after;
+
+    return after - before > 4 * sqrt(before + after);
+}
+
 static void derive_figures(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
                            const dfp_job_totals *totals)
 {
@@ -76,6 +86,11 @@ static void derive_figures(dfp_job_result *result, const dfp_model *model, const
     result->messages = totals->messages;
     result->bytes = totals->bytes;
     result->rounds = totals->rounds;
+    result->saturated = falls_behind(&totals->offers);
+    /* What has ended so far is the quick part, and stands for nothing. */
+    result->unfinished = dfp_job_is_finite(job) && (totals->unfinished || totals->active);
+    if (result->unfinished)
+        return;
     if (dfp_job_is_finite(job)) {
         result->rounds = 1;
         result->round_ns = result->completion_ns = (double)(totals->end_ps - job->start_ps) / ns;
@@ -123,6 +138,29 @@ dfp_job_results dfp_jobs_outline(const dfp_model *model)
     for (size_t i = 0; i < jobs.count; i++)
         dfp_job_result_derive(&jobs.items[i], model, &model->jobs[i], NULL);
     return jobs;
+}
+
+bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        const dfp_job *job = &model->jobs[i];
+
+        if (job->repeats && !job->workload->endless && job->start_ps < model->measure_end_ps && !jobs->items[i].rounds)
+            return true;
+    }
+    return false;
+}
+
+void dfp_jobs_judge(dfp_job_results *jobs, const dfp_model *model, bool saturated, bool saturation_unknown)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        dfp_job_result *job = &jobs->items[i];
+
+        job->saturated &= saturated;
+        if (job->saturated || (saturation_unknown && model->jobs[i].open_loop.load > 0))
+            job->message_latency_mean_ns = job->message_latency_p50_ns = job->message_latency_p99_ns =
+                job->message_latency_max_ns = NAN;
+    }
 }
 
 void dfp_jobs_json(dfp_json *json, const dfp_job_results *jobs, const dfp_table *table)

@@ -14,6 +14,8 @@ typedef struct {
     double message_latency_mean_ns, message_latency_p50_ns, message_latency_p99_ns, message_latency_max_ns;
     double latency_ns, bandwidth_GBps;
     double alone_ns, slowdown;
+    bool unfinished; /* It is finite, and the run was stopped before its end. */
+    bool saturated;  /* It is open-loop, and its messages fall ever further behind. */
 } dfp_job_result;
 
 /* In the order of the model's jobs. Release `items` with free(). */
@@ -28,6 +30,12 @@ extern const dfp_table dfp_job_table, dfp_job_figure_table, dfp_job_outline_tabl
 /* With `totals` NULL, only the outline is filled in. */
 void dfp_job_result_derive(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
                            const dfp_job_totals *totals);
+
+/* Whether a job that repeats has started, and has not finished a round. */
+bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model);
+
+/* Brings the open-loop jobs in line with the verdict on the run, and withholds latencies that have no steady value. */
+void dfp_jobs_judge(dfp_job_results *jobs, const dfp_model *model, bool saturated, bool saturation_unknown);
 
 /* Adds the member "jobs", with an object for each under its name. */
 void dfp_jobs_json(dfp_json *json, const dfp_job_results *jobs, const dfp_table *table);

@@ -90,24 +90,16 @@ static void note_unmeasured(const dfp_model *model, const dfp_job_results *jobs,
     }
 }
 
-static void note_undrained(const dfp_model *model, const dfp_result *result, dfp_text *notices)
-{
-    if (!model->ends_with_jobs && model->job_count && !model->run.drains_jobs && result->packets_overdue &&
-        result->end_ps == model->measure_end_ps && model->run.drain_ps)
-        dfp_notice(notices, "run.drain was not used, so the packets' latencies leave out those still under way at the "
-                            "end; set run.drain_jobs = true");
-}
-
 bool dfp_jobs_run(const dfp_study *study, const dfp_run_options *options, dfp_result *result, dfp_text *notices,
                   dfp_error *error)
 {
-    bool ok = dfp_run(study, options, result, notices, error) &&
-              (!study->model.run.slowdown || find_slowdowns(study, options, result, error));
+    bool ok = dfp_run(study, options, result, notices, error);
 
-    if (ok) {
+    if (ok && result->discarded)
+        return true;
+    ok = ok && (!study->model.run.slowdown || find_slowdowns(study, options, result, error));
+    if (ok)
         note_unmeasured(&study->model, options->jobs, result->end_ps, notices);
-        note_undrained(&study->model, result, notices);
-    }
     if ((ok || result->partial) && options->store && study->model.job_count)
         dfp_store_append(options->store, dfp_store_run_path("runs", options->index, "jobs").chars, &dfp_job_table,
                          options->jobs->items, options->jobs->count);

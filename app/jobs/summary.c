@@ -48,8 +48,11 @@ static void print_times(FILE *out, dfp_job_results copies)
     double slowest_ns = NAN;
     dfp_text line = {0};
 
-    for (size_t i = 0; copies.count > 1 && i < copies.count; i++)
+    for (size_t i = 0; copies.count > 1 && !isnan(MEAN(copies, completion_ns)) && i < copies.count; i++)
         slowest_ns = fmax(slowest_ns, copies.items[i].completion_ns);
+    for (size_t i = 0; i < copies.count && !line.length; i++)
+        if (copies.items[i].unfinished || copies.items[i].saturated)
+            dfp_text_add(&line, "; %s", copies.items[i].unfinished ? "has not finished" : "SATURATED");
     add_time(&line, copies.count > 1 ? "; took on average " : "; took ", MEAN(copies, completion_ns));
     add_time(&line, ", the slowest ", slowest_ns);
     if (isnan(copies.items->completion_ns))

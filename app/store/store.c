@@ -352,6 +352,17 @@ void dfp_store_finish(dfp_store *store, const char *path)
     finish_attributes(store, path);
 }
 
+void dfp_store_remove(dfp_store *store, const char *path)
+{
+    for (size_t i = 0; i < store->tables.count; i++)
+        if (at_or_below(store->tables.items[i].path, path))
+            store->tables.items[i].waiting_rows = 0;
+    dfp_store_finish(store, path);
+    errno = 0;
+    if (healthy(store) && H5Lexists(store->file, path, H5P_DEFAULT) > 0)
+        require(store, H5Ldelete(store->file, path, H5P_DEFAULT) >= 0, path);
+}
+
 bool dfp_store_check(const dfp_store *store, dfp_error *error)
 {
     if (!healthy(store))

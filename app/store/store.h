@@ -32,6 +32,9 @@ void dfp_store_set_real(dfp_store *store, const char *path, const char *name, do
  * after each run, so that a long sweep does not hold the last chunk of every table in memory. */
 void dfp_store_finish(dfp_store *store, const char *path);
 
+/* Takes back all that was written at or below a group's `path`, which is then free again. */
+void dfp_store_remove(dfp_store *store, const char *path);
+
 /* False if a write has failed. */
 bool dfp_store_check(const dfp_store *store, dfp_error *error);
 

@@ -3,8 +3,8 @@
 #include "app/sweep/grid.h"
 #include "core/random.h"
 
-/* A search for saturation makes about nine runs, around half load; pilots cost about twice what they choose. */
-static const double search_runs = 9, search_load = 0.5, pilot_factor = 3;
+/* A search for saturation makes about nine runs, around half load. */
+static const double search_runs = 9, search_load = 0.5;
 static const double rank_packets = 1000;
 
 dfp_forecast dfp_forecast_make(const dfp_study *study)
@@ -24,8 +24,7 @@ dfp_forecast dfp_forecast_make(const dfp_study *study)
     dfp_forecast forecast = {
         .identity = dfp_sweep_identity(description.chars),
         /* A routing with more classes of VC takes longer paths. */
-        .work = (model->shape.endpoints + packets * (2 + model->needs.vc_classes)) * (searches ? search_runs : 1) *
-                (study->finds_warmup ? pilot_factor : 1),
+        .work = (model->shape.endpoints + packets * (2 + model->needs.vc_classes)) * (searches ? search_runs : 1),
         .memory = dfp_estimate_memory(model),
         .jobs = model->job_count,
         .units = model->shape.units,

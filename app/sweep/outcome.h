@@ -37,6 +37,7 @@ double dfp_metric_of(const dfp_sweep *sweep, const dfp_outcome *outcomes, size_t
 /* The runs that differ only in their seed, as far as they were made. */
 typedef struct {
     uint64_t seeds, saturated, deadlocked, cut_off; /* Those that were cut off are not among the deadlocked. */
+    uint64_t saturation_unknown, lower_bounds;
     dfp_estimate absolute[DFP_METRICS], relative[DFP_METRICS];
 } dfp_seed_group;
 

@@ -165,7 +165,9 @@ static void put_run(table *self, size_t run, dfp_text *remarks)
         put_size(self, &self->outcomes[run]);
     if (self->outcomes[run].status == DFP_RUN_DEADLOCKED)
         dfp_text_add(remarks, "  %s", self->outcomes[run].cut_off ? "CUT OFF" : "STUCK");
-    dfp_text_add(remarks, "%s%s", result->saturated ? "  SATURATED" : "",
+    dfp_text_add(remarks, "%s%s%s%s", result->saturated ? "  SATURATED" : "",
+                 result->saturation_unknown ? "  too short to tell" : "",
+                 result->latency_is_lower_bound ? "  lower bounds" : "",
                  result->warmup_too_short ? "  short warm-up" : "");
 }
 
@@ -182,6 +184,10 @@ static void put_group(table *self, size_t run, dfp_text *remarks)
         dfp_text_add(remarks, "  %" PRIu64 " CUT OFF", group->cut_off);
     if (group->saturated)
         dfp_text_add(remarks, "  %" PRIu64 " SATURATED", group->saturated);
+    if (group->saturation_unknown)
+        dfp_text_add(remarks, "  %" PRIu64 " too short to tell", group->saturation_unknown);
+    if (group->lower_bounds)
+        dfp_text_add(remarks, "  lower bounds");
 }
 
 static void put_job_metric(table *self, dfp_swept_job job, dfp_job_metric metric, bool relative)

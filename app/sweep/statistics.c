@@ -71,6 +71,8 @@ static dfp_seed_group group_of(const dfp_sweep *sweep, const dfp_outcome *outcom
         if (outcomes[run].status != DFP_RUN_PENDING)
             runs[group.seeds++] = run;
         group.saturated += outcomes[run].result.saturated;
+        group.saturation_unknown += outcomes[run].result.saturation_unknown;
+        group.lower_bounds += outcomes[run].result.latency_is_lower_bound;
         group.deadlocked += outcomes[run].status == DFP_RUN_DEADLOCKED && !outcomes[run].cut_off;
         group.cut_off += outcomes[run].cut_off;
     }
@@ -110,6 +112,8 @@ void dfp_row_add_group(dfp_row *row, const dfp_sweep *sweep, const dfp_seed_grou
 {
     dfp_row_add(row, (dfp_column){"count", DFP_U64}, &group->seeds);
     dfp_row_add(row, (dfp_column){"saturated_count", DFP_U64}, &group->saturated);
+    dfp_row_add(row, (dfp_column){"saturation_unknown_count", DFP_U64}, &group->saturation_unknown);
+    dfp_row_add(row, (dfp_column){"latency_is_lower_bound", DFP_BOOL}, &(bool){group->lower_bounds > 0});
     for (dfp_metric i = 0; i < DFP_METRICS; i++) {
         dfp_row_add(row, (dfp_column){metrics[i].name, DFP_F64, .units = metrics[i].units}, &group->absolute[i].mean);
         dfp_row_add(row, (dfp_column){metrics[i].ci95, DFP_F64, .units = metrics[i].units}, &group->absolute[i].ci95);

@@ -57,6 +57,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     needs->detours = DFP_DETOURS_WHEN_BUSY;
     needs->via = DFP_VIA_GROUP;
     needs->state_bytes = config->learns ? (size_t)net->groups * net->p * config->columns * sizeof(float) : 0;
+    needs->learns = config->learns;
     needs->long_packets = needs->watches_commits = needs->watches_credits = config->learns;
     return true;
 }

@@ -62,6 +62,7 @@ static timetable *make_timetable(const synthetic *config, const dfp_job *job, co
         dfp_arrivals_init(&table->arrivals, (dfp_arrival_process)config->arrivals,
                           message_ps * job->ranks_per_node / config->load,
                           dfp_serialisation_ps(config->bytes, bits_per_second), 1);
+    table->arrivals.staggered = true;
     if (permutes) {
         uint32_t *order = dfp_pairs_shuffle(job, model, config->seed);
 
@@ -86,6 +87,8 @@ static bool plan(const void *self, dfp_job *job, const dfp_model *model, dfp_tex
         return DFP_REFUSE(error, dfp_key_in(job->section, "root").chars, "the job's last rank is %u", job->ranks - 1);
     job->state_bytes = sizeof(sender);
     job->plan = make_timetable(config, job, model);
+    job->open_loop.load = job->ranks > 1 ? config->load : 0;
+    job->open_loop.message_bytes = config->bytes;
     return true;
 }
 
@@ -106,25 +109,38 @@ static uint32_t pick_target(const synthetic *config, dfp_rank *rank)
     }
 }
 
+static dfp_envelope next_envelope(const synthetic *config, dfp_rank *rank)
+{
+    return (dfp_envelope){.peer = pick_target(config, rank), .bytes = config->bytes};
+}
+
 static void send_when_due(const synthetic *config, dfp_rank *rank)
 {
     const sender *state = dfp_rank_state(rank);
 
-    if (state->due_ps <= dfp_rank_now_ps(rank))
-        dfp_rank_put(rank, (dfp_envelope){.peer = pick_target(config, rank), .bytes = config->bytes}, state->due_ps,
-                     SENT);
-    else if (state->due_ps < DFP_NEVER)
+    if (state->due_ps <= dfp_rank_now_ps(rank)) {
+        const dfp_envelope envelope = next_envelope(config, rank);
+
+        dfp_rank_count_offer(rank, envelope, state->due_ps, dfp_rank_now_ps(rank));
+        dfp_rank_put(rank, envelope, state->due_ps, SENT);
+    } else if (state->due_ps < DFP_NEVER) {
         dfp_rank_wake_at(rank, state->due_ps, WOKEN);
+    }
+}
+
+static bool is_silent(const synthetic *config, const dfp_rank *rank)
+{
+    return dfp_rank_job(rank)->ranks == 1 ||
+           (config->pattern == INCAST && dfp_rank_number(rank) == dfp_given_or(config->root, 0));
 }
 
 static void start(const void *self, dfp_rank *rank)
 {
     const synthetic *config = self;
-    const dfp_job *job = dfp_rank_job(rank);
-    const timetable *table = job->plan;
+    const timetable *table = dfp_rank_job(rank)->plan;
     sender *state = dfp_rank_state(rank);
 
-    if (job->ranks == 1 || (config->pattern == INCAST && dfp_rank_number(rank) == dfp_given_or(config->root, 0)))
+    if (is_silent(config, rank))
         return;
     state->offset = (uint32_t)dfp_random_next(dfp_rank_random(rank));
     state->due_ps = dfp_arrivals_first(&table->arrivals, dfp_rank_random(rank), state->offset, dfp_rank_now_ps(rank));
@@ -141,6 +157,19 @@ static void done(const void *self, dfp_rank *rank, uint64_t token)
     send_when_due(self, rank);
 }
 
+/* The message at `due_ps` has been started if that time has come. */
+static void count_unstarted(const void *self, dfp_rank *rank, int64_t end_ps)
+{
+    const timetable *table = dfp_rank_job(rank)->plan;
+    const sender *state = dfp_rank_state(rank);
+
+    for (int64_t due_ps = state->due_ps; !is_silent(self, rank) && due_ps < end_ps;) {
+        due_ps = dfp_arrivals_next(&table->arrivals, dfp_rank_random(rank), state->offset, due_ps);
+        if (due_ps < end_ps)
+            dfp_rank_count_offer(rank, next_envelope(self, rank), due_ps, DFP_NEVER);
+    }
+}
+
 const dfp_workload dfp_workload_synthetic = {
     .element = {"workload", "synthetic", "Endless open-loop messages among the job's own ranks.", params,
                 sizeof(synthetic)},
@@ -148,4 +177,5 @@ const dfp_workload dfp_workload_synthetic = {
     .plan = plan,
     .start = start,
     .done = done,
+    .count_unstarted = count_unstarted,
 };

@@ -1,6 +1,5 @@
 #include <math.h>
 
-#include "app/steady.h"
 #include "app/sweep/outcome.h"
 #include "app/sweep/teams.h"
 #include "tests/unit/sandbox.h"
@@ -134,37 +133,6 @@ START_TEST(teams_form_when_that_is_quicker_and_memory_allows)
     ck_assert_uint_eq(dfp_teams_choose(forecasts, &runs, 8, 100), 1);
 }
 
-/* A backlog that nears 10,000 exponentially, seen from `start` time constants on. */
-static dfp_result settling(double start)
-{
-    dfp_result result = {.warmup_ns = 1000, .latency_mean_ns = 100, .packets_measured = 1, .dispersion = 1};
-
-    for (size_t i = 0; i < DFP_COUNT(result.backlog); i++)
-        result.backlog[i] = 10000 * (1 - exp(-start - (double)i)) + (i % 2 ? 60 : -60);
-    return result;
-}
-
-START_TEST(a_transient_is_told_from_noise)
-{
-    dfp_result early = settling(0.5), late = settling(6);
-
-    ck_assert(dfp_steady_started_early(&early) && !dfp_steady_pilot_settled(&early, NULL));
-    ck_assert(!dfp_steady_started_early(&late) && dfp_steady_pilot_settled(&late, NULL));
-}
-
-START_TEST(saturation_is_steady_once_the_buffers_are_full)
-{
-    dfp_result earlier = {.saturated = true, .accepted_load = 0.2, .packets_in_flight = 5000, .dispersion = 1};
-    dfp_result pilot = earlier;
-
-    for (size_t i = 0; i < DFP_COUNT(pilot.backlog); i++)
-        pilot.backlog[i] = 10000 + 1000 * (double)i;
-    ck_assert(!dfp_steady_started_early(&pilot));
-    ck_assert(dfp_steady_pilot_settled(&pilot, &earlier) && !dfp_steady_pilot_settled(&pilot, NULL));
-    pilot.packets_in_flight *= 2;
-    ck_assert(!dfp_steady_pilot_settled(&pilot, &earlier));
-}
-
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, lists_and_ranges_give_exact_values, 0, DFP_COUNT(lists));
@@ -173,6 +141,4 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_missing_figure_gives_no_mean_and_one_figure_no_interval);
     tcase_add_test(tests, hands_hold_every_run_once_and_equal_work);
     tcase_add_test(tests, teams_form_when_that_is_quicker_and_memory_allows);
-    tcase_add_test(tests, a_transient_is_told_from_noise);
-    tcase_add_test(tests, saturation_is_steady_once_the_buffers_are_full);
 }

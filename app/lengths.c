@@ -1,0 +1,158 @@
+/* The factors in this file are assumed. The tests hold the figures that they give to theory and to much longer runs. */
+#include "app/lengths.h"
+
+#include <math.h>
+
+#include "app/check/walk.h"
+#include "components/source.h"
+
+#define LONGEST_PERIOD_PS (100000 * DFP_PS_PER_S)
+
+enum {
+    SAMPLED_PATHS = 64,
+    BASE_CROSSINGS = 4, /* Two round trips. */
+    BASE_PACKET_TIMES = 50,
+    BASE_MESSAGE_TIMES = 4,
+    LONG_BASES = 16,
+    LEARNING_BASES = 64,
+    LONG_FILLS = 8,
+    LIMIT_LONGS = 16,
+    /* So many independent arrivals give the offered load a standard deviation of 1%. */
+    MEASURED_ARRIVALS = 10000,
+    MOST_MEASURED_PACKETS = 1000000,
+    MOST_MEASURED_BASES = 100000,
+};
+
+/* The next of 1, 2, 5, 10, 20, ..., so that lengths are short to read and similar networks get the same. */
+static int64_t round_up(double time_ps)
+{
+    for (int64_t decade = 1; decade < LONGEST_PERIOD_PS; decade *= 10)
+        for (int64_t digit = 1; digit <= 5; digit = digit * digit + 1)
+            if ((double)(digit * decade) >= time_ps)
+                return digit * decade;
+    return LONGEST_PERIOD_PS;
+}
+
+typedef struct {
+    const dfp_model *model;
+    int64_t time_ps;
+} crossing;
+
+static void add_link(void *context, uint32_t router, uint32_t port, uint32_t link_class)
+{
+    crossing *sum = context;
+
+    (void)router, (void)port;
+    sum->time_ps += sum->model->classes[link_class].flight_ps[0] + sum->model->classes[link_class].full_packet_ps;
+}
+
+/* The slowest of a fixed sample of minimal paths. */
+static int64_t minimal_crossing_ps(const dfp_model *model)
+{
+    int64_t slowest_ps = 0;
+
+    for (uint64_t i = 1; i <= SAMPLED_PATHS; i++) {
+        const uint32_t router = dfp_walk_entry(model, (uint32_t)(dfp_hash(i) % model->shape.endpoints)).node;
+        const uint32_t destination = (uint32_t)(dfp_hash(~i) % model->shape.endpoints);
+        crossing sum = {model};
+
+        add_link(&sum, router, 0, DFP_HOST_CLASS);
+        sum.time_ps *= 2;
+        dfp_walk(model, router, destination, dfp_walk_route(model, DFP_MINIMAL, router, destination, 0, 1), add_link,
+                 &sum);
+        slowest_ps = dfp_max(slowest_ps, sum.time_ps);
+    }
+    return slowest_ps;
+}
+
+static double packets_of(const dfp_model *model, int64_t bytes)
+{
+    return ceil((double)bytes / (double)model->nic.payload_bytes);
+}
+
+dfp_time_scales dfp_time_scales_of(const dfp_model *model)
+{
+    const double path_ps = (double)minimal_crossing_ps(model) * (model->needs.detours == DFP_DETOURS_NEVER ? 1 : 2);
+    double packet_ps = 0, buffer_ps = 0, message_ps = 0, dispersion = dfp_phases_dispersion(model);
+
+    for (uint32_t i = 0; i < model->class_count; i++)
+        if (model->shape.links[i]) {
+            packet_ps = fmax(packet_ps, (double)model->classes[i].full_packet_ps);
+            buffer_ps = fmax(buffer_ps, model->classes[i].buffer_bytes / model->classes[i].bytes_per_ps);
+        }
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        if (job->open_loop.load > 0) {
+            message_ps = fmax(message_ps, (double)job->open_loop.message_bytes / model->endpoint_bytes_per_ps);
+            dispersion = fmax(dispersion, packets_of(model, job->open_loop.message_bytes));
+        }
+    const double base_ps = fmax(fmax(DFP_LEAST_AUTO_PS, BASE_CROSSINGS * path_ps),
+                                fmax(BASE_PACKET_TIMES * packet_ps, BASE_MESSAGE_TIMES * message_ps));
+    const double fill_ps = buffer_ps * (model->needs.max_hops + 1);
+    const double bases = model->needs.learns ? LEARNING_BASES : LONG_BASES;
+    dfp_time_scales scales = {(int64_t)fmin(path_ps + message_ps, LONGEST_PERIOD_PS), round_up(base_ps),
+                              .dispersion = dispersion};
+
+    scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), LONGEST_PERIOD_PS);
+    return scales;
+}
+
+double dfp_offered_rate(const dfp_model *model)
+{
+    double links = 0;
+
+    for (uint32_t endpoint = 0; !model->no_traffic && endpoint < model->shape.endpoints; endpoint++)
+        links += dfp_source_load(model, endpoint);
+    double rate = links / (double)model->nic.payload_bytes;
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        if (job->open_loop.load > 0 && !job->absent)
+            rate += job->open_loop.load * job->nodes * packets_of(model, job->open_loop.message_bytes) /
+                    (double)job->open_loop.message_bytes;
+    return rate * model->endpoint_bytes_per_ps;
+}
+
+int64_t dfp_warmup_limit_ps(const dfp_model *model)
+{
+    if (model->run.warmup_limit_ps != DFP_UNSET)
+        return model->run.warmup_limit_ps;
+    return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, LONGEST_PERIOD_PS);
+}
+
+/* A job or a phase that starts beyond the limit does not stretch the run. */
+static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
+{
+    int64_t latest_ps = 0;
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        if (job->start_ps <= limit_ps)
+            latest_ps = dfp_max(latest_ps, job->start_ps);
+    return latest_ps;
+}
+
+static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *scales, int64_t warmup_ps,
+                               int64_t limit_ps)
+{
+    const double rate = dfp_offered_rate(model);
+    const double packets = fmin(MEASURED_ARRIVALS * scales->dispersion, MOST_MEASURED_PACKETS);
+    const double sample_ps = rate > 0 ? fmin(packets / rate, MOST_MEASURED_BASES * (double)scales->base_ps) : 0;
+    int64_t measure_ps = dfp_max(scales->base_ps, round_up(sample_ps));
+
+    /* Phases change the load, so the rate of the provisional period says nothing of a longer one. */
+    if (model->later_phase_count)
+        measure_ps = scales->base_ps;
+    for (size_t i = 0; i < model->later_phase_count && model->later_phases[i].start_ps <= limit_ps; i++)
+        measure_ps = dfp_max(measure_ps, model->later_phases[i].start_ps + scales->base_ps - warmup_ps);
+    return dfp_min(measure_ps, LONGEST_PERIOD_PS);
+}
+
+dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given)
+{
+    const dfp_time_scales scales = dfp_time_scales_of(model);
+    const int64_t limit_ps = dfp_warmup_limit_ps(model);
+    const int64_t warmup_ps =
+        dfp_given_or(given.warmup_ps, dfp_min(latest_start_ps(model, limit_ps) + scales.base_ps, limit_ps));
+
+    return (dfp_lengths){warmup_ps,
+                         dfp_given_or(given.measure_ps, auto_measure_ps(model, &scales, warmup_ps, limit_ps)),
+                         dfp_given_or(given.drain_ps, scales.base_ps)};
+}

@@ -1,0 +1,32 @@
+/* The lengths of a run's warm-up, measuring period and drain, where the study leaves them to `auto`. */
+#pragma once
+
+#include "components/model.h"
+
+typedef struct {
+    int64_t warmup_ps, measure_ps, drain_ps;
+} dfp_lengths;
+
+/* How long things take in a network under its traffic. */
+typedef struct {
+    int64_t crossing_ps; /* The latency of the routing's longest path on an idle network, with that of a message. */
+    int64_t base_ps;     /* What an unsaturated network usually needs to reach its steady state. */
+    int64_t long_ps;     /* After this long, the buffers of an overloaded path have filled many times over, and a
+                          * routing that learns has done so. */
+    double dispersion;   /* At most how many times the variance of a count of packets due is its mean. */
+} dfp_time_scales;
+
+/* Stands in for `auto` while a model is prepared, and is the least that `auto` chooses. */
+#define DFP_LEAST_AUTO_PS (5 * DFP_PS_PER_US)
+
+/* All of these take a complete model whose jobs are placed. */
+dfp_time_scales dfp_time_scales_of(const dfp_model *model);
+
+/* The packets that the open-loop sources and jobs together offer in a picosecond. */
+double dfp_offered_rate(const dfp_model *model);
+
+/* run.warmup_limit, or what its `auto` stands for. */
+int64_t dfp_warmup_limit_ps(const dfp_model *model);
+
+/* The lengths of the first attempt: `given`, with each DFP_UNSET in it replaced. */
+dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given);

@@ -1,0 +1,90 @@
+#include "app/upgrade.h"
+
+#include "core/names.h"
+
+#define MARK "stored_before"
+
+/* What a default meant before 0.4.0. A pin with a selector holds only where that has chosen its element. */
+static const struct {
+    const char *section, *key, *value;
+    const char *selector, *element;
+} pins[] = {
+    {"run", "warmup", "5us"}, {"run", "warmup_limit", "128us"},       {"run", "measure", "5us"},
+    {"run", "drain", "5us"},  {"router", "auto_buffers", "per-link"},
+};
+
+/* Below every file. */
+static void add(dfp_settings *settings, const char *section, const char *key, const char *value)
+{
+    const dfp_place place = {.file = "the defaults before version 0.4.0", .folder = "/"};
+
+    dfp_settings_add(settings, (dfp_setting){section, key, value, place});
+}
+
+void dfp_upgrade_mark_earlier(dfp_config *config)
+{
+    add(dfp_config_settings(config), "run", MARK, "0.4.0");
+}
+
+static const dfp_setting *find_in_layer(const dfp_settings *settings, const char *section, const char *key, int layer)
+{
+    const dfp_setting *setting = dfp_settings_find(settings, section, key);
+
+    while (setting && setting->place.layer != layer)
+        setting = setting->below;
+    return setting;
+}
+
+/* A results file stores every key of its version, as nobody writes them by hand, and so shows that version. */
+static bool is_from_earlier_results(const dfp_settings *settings)
+{
+    static const char *const always[][2] = {
+        {"link.host", "buffer_per_port"}, {"router", "virtual_channels"}, {"nic", "local_bandwidth"},
+        {"run", "warmup_limit"},          {"run", "saturation_step"},     {"output", "window_profile"},
+    };
+
+    for (const dfp_setting *first = dfp_settings_find(settings, always[0][0], always[0][1]); first;
+         first = first->below) {
+        size_t found = 0;
+
+        while (found < DFP_COUNT(always) &&
+               find_in_layer(settings, always[found][0], always[found][1], first->place.layer))
+            found++;
+        if (found == DFP_COUNT(always))
+            return !find_in_layer(settings, "router", "auto_buffers", first->place.layer);
+    }
+    return false;
+}
+
+static const dfp_setting *take(dfp_settings *settings, const char *section, const char *key)
+{
+    dfp_setting *setting = dfp_settings_find(settings, section, key);
+
+    if (setting)
+        setting->used = true;
+    return setting;
+}
+
+static bool has_chosen(const dfp_settings *settings, const char *section, const char *selector, const char *element)
+{
+    const dfp_setting *choice = dfp_settings_find(settings, section, selector);
+
+    return choice && dfp_name_equal(choice->value, element);
+}
+
+void dfp_upgrade(dfp_config *config, dfp_text *notices)
+{
+    dfp_settings *settings = dfp_config_settings(config);
+    const bool is_marked = take(settings, "run", MARK), is_stored = is_from_earlier_results(settings);
+
+    if (take(settings, "run", "drain_jobs") && !is_marked && !is_stored)
+        dfp_notice(notices, "run.drain_jobs: is no longer a key, since jobs' packets are always drained; for no drain, "
+                            "set run.drain = 0us");
+    if (is_stored)
+        dfp_notice(notices,
+                   "this configuration was stored by a version before 0.4.0, so it keeps the defaults of then");
+    for (size_t i = 0; (is_marked || is_stored) && i < DFP_COUNT(pins); i++)
+        if (!dfp_settings_find(settings, pins[i].section, pins[i].key) &&
+            (!pins[i].selector || has_chosen(settings, pins[i].section, pins[i].selector, pins[i].element)))
+            add(settings, pins[i].section, pins[i].key, pins[i].value);
+}
