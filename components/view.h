@@ -32,9 +32,12 @@ static inline void *dfp_view_state(const dfp_view *view)
     return (char *)view->node->routing_state + view->model->routing_offsets.state_bytes;
 }
 
-/* The same in another router of this unit. Read only what `on_tick` writes there, and not from `on_tick`: a real
- * router knows no more of its neighbours than their last report. */
-static inline const void *dfp_view_state_of(const dfp_view *view, uint32_t router)
+/* The same in another router of this unit; asking for any other ends the run. Read only what `on_tick` writes there,
+ * and not from `on_tick`: a real router knows no more of its neighbours than their last report. */
+const void *dfp_view_state_of(const dfp_view *view, uint32_t router);
+
+/* Without the check, for a router that the topology has placed in this unit, such as a path's `exit_router`. */
+static inline const void *dfp_view_state_within(const dfp_view *view, uint32_t router)
 {
     const char *state = view->node[(int32_t)(router - view->node->id)].routing_state;
 

@@ -56,7 +56,7 @@ DFP_INLINE int64_t dfp_aries_port_load(const dfp_view *view, uint32_t port)
 /* The downstream load: the last report of a router of this group. */
 static inline dfp_aries_report dfp_aries_report_of(const dfp_view *view, uint32_t router)
 {
-    return ((const dfp_aries_state *)dfp_view_state_of(view, router))->report;
+    return ((const dfp_aries_state *)dfp_view_state_within(view, router))->report;
 }
 
 void dfp_aries_on_tick(const void *self, const dfp_view *view);

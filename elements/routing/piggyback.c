@@ -80,7 +80,7 @@ static void on_tick(const void *self, const dfp_view *view)
 
 static bool is_saturated(const dfp_view *view, const dfp_path *path)
 {
-    return ((const bool *)dfp_view_state_of(view, path->exit_router))[path->exit_port];
+    return ((const bool *)dfp_view_state_within(view, path->exit_router))[path->exit_port];
 }
 
 /* Keeps the cheapest candidate whose global link is not saturated, else the cheapest. False if there is no path. */

@@ -84,7 +84,7 @@ DFP_INLINE int64_t dfp_weighing_read(const dfp_weighing *weighing, const dfp_vie
     if (!plain && weighing->sensor == DFP_VC_SENSOR)
         return dfp_weighing_read_class(weighing, view, path);
     if (!plain && weighing->sensor == DFP_GLOBAL_SENSOR && path->exit_router != dfp_view_router(view)->id)
-        return ((const int32_t *)dfp_view_state_of(view, path->exit_router))[path->exit_port];
+        return ((const int32_t *)dfp_view_state_within(view, path->exit_router))[path->exit_port];
     return dfp_sense_port(view, path->first_port, weighing->in_flight);
 }
 
