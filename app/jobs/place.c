@@ -19,11 +19,11 @@ typedef struct {
 static bool parse_nodes(const char *text, uint32_t endpoints, uint32_t *nodes, dfp_error *error)
 {
     const double rounding = 1e-6; /* So that 29% of 100 is 29. */
-    bool is_share = strpbrk(text, ".%") != NULL;
     double amount = 0;
+    const bool is_number = dfp_quantity_parse_real(text, true, &amount, error);
+    const bool is_share = amount < 1 || strpbrk(text, ".%");
 
-    if (!dfp_quantity_parse_real(text, true, &amount, error) || amount <= 0 ||
-        (is_share ? amount > 1 : amount < UINT32_MAX && amount != (uint32_t)amount))
+    if (!is_number || amount <= 0 || (is_share ? amount > 1 : amount < UINT32_MAX && amount != (uint32_t)amount))
         return DFP_FAIL(error, DFP_BAD_INPUT,
                         "\"%s\" is not a whole number from 1 up, a share above 0 and up to 100%%, or auto",
                         dfp_format_excerpt(text).chars);

@@ -13,6 +13,7 @@ typedef struct {
     int64_t parts[PARTS];
     dfp_dimension dimension;
     double scale; /* For decimals, the power of ten that made them whole; else zero. */
+    bool has_point, has_percent;
 } range;
 
 static bool read_quantities(char *const texts[PARTS], dfp_dimension dimension, range *read, dfp_error *error)
@@ -60,7 +61,32 @@ static bool read_range(char *const texts[PARTS], range *read, dfp_error *error)
         for (size_t d = 0; d < DFP_COUNT(with_units); d++)
             if (dfp_quantity_parse(texts[i], with_units[d], &value, &ignored))
                 return read_quantities(texts, with_units[d], read, error);
-    return read_quantities(texts, DFP_AS_COUNT, read, &ignored) || read_decimals(texts, read, error);
+    if (!read_quantities(texts, DFP_AS_COUNT, read, &ignored) && !read_decimals(texts, read, error))
+        return false;
+    for (size_t i = 0; i < PARTS; i++) {
+        read->has_point |= strchr(texts[i], '.') != NULL;
+        read->has_percent |= strchr(texts[i], '%') != NULL;
+    }
+    return true;
+}
+
+/* To a key that takes a count or a share, 1 is one, and 1.0 or 100% is all. So a range keeps its percent sign, and also
+ * its point unless it goes beyond 1. */
+static char *text_of(const range *read, int64_t value)
+{
+    const double scale = read->scale, whole = (double)value;
+    dfp_text text = {0};
+
+    if (read->has_percent)
+        dfp_text_add(&text, "%s%%",
+                     dfp_format_real(scale >= 100 ? whole / (scale / 100) : whole * (100 / scale)).chars);
+    else
+        dfp_text_add(&text, "%s",
+                     (scale > 0 ? dfp_format_real(whole / scale) : dfp_format_exact(value, read->dimension)).chars);
+    if (read->has_point && (double)dfp_max(read->parts[FIRST], read->parts[LAST]) <= fmax(scale, 1) &&
+        strcmp(text.chars, "1") == 0)
+        dfp_text_add(&text, ".0");
+    return text.chars;
 }
 
 static bool refuse_count(size_t most, dfp_error *error)
@@ -81,13 +107,8 @@ static bool add_range(const range *read, size_t most, dfp_values *values, dfp_er
         return DFP_FAIL(error, DFP_BAD_INPUT, "the step is longer than the range; a range is first:last:step");
     if (steps >= most - values->count)
         return refuse_count(most, error);
-    for (uint64_t i = 0; i <= steps; i++) {
-        int64_t value = (int64_t)((uint64_t)first + i * (uint64_t)step);
-        dfp_short_text text =
-            read->scale > 0 ? dfp_format_real((double)value / read->scale) : dfp_format_exact(value, read->dimension);
-
-        *DFP_PUSH(*values) = dfp_strdup(text.chars);
-    }
+    for (uint64_t i = 0; i <= steps; i++)
+        *DFP_PUSH(*values) = text_of(read, (int64_t)((uint64_t)first + i * (uint64_t)step));
     return true;
 }
 

@@ -1,6 +1,7 @@
 """Several results files in one table."""
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -42,7 +43,9 @@ def _typed(texts: "pd.Series[str]") -> "pd.Series[str] | pd.Series[float] | pd.S
     if texts.isin(["true", "false"]).all():
         return texts == "true"
     numbers = pd.to_numeric(texts, errors="coerce")
-    return numbers if numbers.count() == texts.count() else texts
+    # The program writes numbers without a needless point. A job's nodes keep theirs, since 1.0 is all and not one.
+    has_share = any(re.search(r"\.0*$", text) for text in texts.dropna())
+    return numbers if numbers.count() == texts.count() and not has_share else texts
 
 
 def _differing(settings: pd.DataFrame) -> list[str]:

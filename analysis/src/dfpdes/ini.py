@@ -30,7 +30,13 @@ def _scalar(key: str, value: object) -> str:
 
 
 def _value(key: str, value: Any) -> str:
-    items = [_scalar(key, item) for item in (value if _is_list(value) else [value])]
+    given = list(value) if _is_list(value) else [value]
+    items = [_scalar(key, item) for item in given]
+    floats = [at for at, item in enumerate(given) if isinstance(item, float)]
+    # To a key that takes a count or a share, 1 is one and 1.0 is all. Among floats above 1 it can only be a count.
+    if all(float(items[at]) <= 1 for at in floats):
+        for at in floats:
+            items[at] += ".0" if items[at] == "1" else ""
     if _is_list(value) and any("," in item for item in items):
         raise Error(f"{key}: a value in a list cannot hold a comma; in a sweep, put it in a case")
     text = ", ".join(items)
