@@ -182,7 +182,8 @@ static bool settle_axis(dfp_axis *axis, dfp_error *error)
         sorted[i] = dfp_axis_shown(axis, i * axis->stride);
         axis->longest = (size_t)dfp_max((int64_t)axis->longest, (int64_t)strlen(sorted[i]));
         if ((axis->type == DFP_F64 && !dfp_quantity_parse_real(sorted[i], false, &real, &ignored)) ||
-            (axis->type == DFP_I64 && !dfp_quantity_parse(sorted[i], DFP_AS_COUNT, &integer, &ignored)))
+            (axis->type == DFP_I64 && /* As a job's nodes, 1.0 is all of them. */
+             (strchr(sorted[i], '.') || !dfp_quantity_parse(sorted[i], DFP_AS_COUNT, &integer, &ignored))))
             axis->type = DFP_CHARS;
     }
     if (axis->type == DFP_F64 && is_listed(axis) && dfp_values_have_decimal_comma(axis->origin->value)) {
