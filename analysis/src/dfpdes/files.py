@@ -9,6 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from .errors import Error
+from .seal import HDF5_SIGNATURE
+
+# What may have cost days, and is never the output of a command of this package.
+_KEPT = {HDF5_SIGNATURE: "a results file, or other HDF5", b"\x89DFPCKPT": "a checkpoint"}
 
 
 @contextmanager
@@ -27,6 +31,9 @@ def replacing(path: str | os.PathLike[str], source: Path | None = None) -> Itera
                 raise Error(f"{path}: the output would replace the input")
             if not os.access(target, os.W_OK):
                 raise Error(f"{path}: cannot be written: it is read-only")
+            with target.open("rb") as stream:
+                if kind := _KEPT.get(stream.read(len(HDF5_SIGNATURE))):
+                    raise Error(f"{path}: exists and is {kind}, so it is kept; name another file")
         file = partial.open("xb")
     except OSError as error:
         raise Error(f"{path}: cannot be written: {error.strerror}") from error

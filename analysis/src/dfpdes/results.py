@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, SupportsIndex
@@ -58,7 +59,8 @@ class Run(Tables):
     probes = _table("probes", "A row for each load that the search for saturation tried.")
 
     def __init__(self, source: Source, index: int, summary: "pd.Series[Any]", swept_keys: list[str]) -> None:
-        super().__init__(source, f"/runs/{index}", f"run {index}")
+        self.number = int(summary.get("run", index))  # In its sweep. In a shard it differs from the place in the file.
+        super().__init__(source, f"/runs/{index}", f"run {self.number}")
         self.index = index
         self.summary = summary
         self.swept = {key: summary[key] for key in swept_keys}
@@ -69,7 +71,7 @@ class Run(Tables):
         self.partial: str | None = source.attrs.get("partial")
         if self.partial:
             self.label += " (partial)"
-        self.host = Host(source, f"/host/{index}", f"the host of run {index}")
+        self.host = Host(source, f"/host/{index}", f"the host of run {self.number}")
 
     def _why_no_table(self, name: str) -> str:
         return self._why_no_results if self.deadlocked else super()._why_no_table(name)
@@ -105,7 +107,7 @@ class Run(Tables):
     def _title(self) -> str:
         label = f" ({self.label})" if self.swept else ""
         return (
-            f"{self.index} of {self._source.name}{label}"
+            f"{self.number} of {self._source.name}{label}"
             + (": cut off" if self.cut_off else ": deadlocked" * self.deadlocked)
             + ": partial" * bool(self.partial)
         )
@@ -165,6 +167,25 @@ class Results(Tables):
             frame = pd.DataFrame([_settings(file[f"runs/{row}"].attrs) for row in range(len(self))])
         frame.attrs["units"] = {}
         return frame
+
+    def numbered(self, number: int) -> Run:
+        """The run that has this number in the column `run`. The only run of a study without a sweep is run 0."""
+        known = list(self._summary["run"]) if "run" in self._summary else list(range(len(self)))
+        if number not in known:
+            raise self._source.error(f"no run {number}: it has {self.run_numbers}")
+        return self[known.index(number)]
+
+    @property
+    def run_numbers(self) -> str:
+        """Which runs it holds, in words."""
+        known = [str(number) for number in self._summary.get("run", range(len(self)))]
+        if known and known[-1] == str(len(known) - 1):
+            return f"runs 0 to {known[-1]}"
+        return f"runs {', '.join(known if len(known) <= 12 else [*known[:10], '...', known[-1]])}" if known else "none"
+
+    def interpreting(self) -> AbstractContextManager[None]:
+        """A block in which the lack of a column or setting is an Error, if the file has no checksums to rule that out."""
+        return self._source.interpreting()
 
     def _title(self) -> str:
         count = f"{len(self)}" if len(self) == self.sweep_runs else f"{len(self)} of {self.sweep_runs}"

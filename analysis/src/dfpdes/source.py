@@ -10,15 +10,15 @@ from typing import Any
 import h5py
 import numpy as np
 
+from . import inspection, seal
 from .errors import Error
+from .seal import HDF5_SIGNATURE, Seal
 from .version import FORMAT_VERSION, VERSION
 
 StrPath = str | os.PathLike[str]
 
 # h5py maps HDF5's failures to all of these, depending on which structure is broken.
 _DAMAGE = (OSError, KeyError, RuntimeError, ValueError, TypeError, AttributeError)
-_SUPERBLOCK_BYTES = 96
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
 
 
 def attributes(node: Any) -> dict[str, Any]:
@@ -57,6 +57,7 @@ class Source:
         self.name = os.fspath(path)
         self.path = Path(path).expanduser().absolute()
         self._identity = _identity(self._check_file())
+        self._sealed = self._check_seal()
         with self.reading("its header") as file:
             self.attrs = attributes(file)
         self._check_format()
@@ -70,7 +71,7 @@ class Source:
             if not stat.S_ISREG(status.st_mode):
                 raise self.error(f"is {'a folder, ' if self.path.is_dir() else ''}not a results file")
             with self.path.open("rb") as stream:
-                start = stream.read(len(_SIGNATURE))
+                start = stream.read(len(HDF5_SIGNATURE))
         except FileNotFoundError:
             raise self.error(_why_missing(self.path)) from None
         except OSError as cause:
@@ -80,11 +81,38 @@ class Source:
             raise self.error("is still being written, or its run was killed; a finished file is renamed")
         if not start:
             raise self.error("is empty")
-        if start != _SIGNATURE and _SIGNATURE.startswith(start):
+        if start != HDF5_SIGNATURE and HDF5_SIGNATURE.startswith(start):
             raise self.error("is truncated, or still being copied")
-        if start != _SIGNATURE:
+        if start != HDF5_SIGNATURE:
             raise self.error("is not a dfpdes results file: it is not HDF5")
         return status
+
+    def _check_seal(self) -> bool:
+        """Keeps from HDF5 what could crash it. False for a file that has no seal, and shows no damage."""
+        try:
+            with self.path.open("rb") as stream:
+                state = seal.check(stream)
+            damage = inspection.damage(self.path, self._identity) if state is Seal.ABSENT else None
+        except OSError as cause:
+            raise self.error(f"cannot be checked for damage: {cause.strerror}") from None
+        if state is Seal.CUT or "truncated file" in (damage or ""):
+            raise self.error("is truncated or damaged, or still being copied")
+        if state is Seal.BROKEN or damage:
+            raise self.error(f"is damaged: {damage or 'its text fails its checksum'}")
+        return state is Seal.INTACT
+
+    @contextmanager
+    def interpreting(self) -> Iterator[None]:
+        """For work that counts on the tables, columns and settings that dfpdes writes.
+
+        Without a seal, damage to a name or a text shows only when that is missed.
+        """
+        try:
+            yield
+        except (LookupError, ValueError, TypeError, AttributeError, ArithmeticError) as cause:
+            if self._sealed:
+                raise
+            raise self.error(f"has no checksums, and seems damaged: {cause!r}") from cause
 
     def _check_format(self) -> None:
         name, number = self.attrs.get("format"), self.attrs.get("format_version")
@@ -123,7 +151,5 @@ class Source:
             raise self.error(f"{what} does not fit in memory; read some columns, or walk it with chunks()") from None
         except _DAMAGE as cause:
             self._check_unchanged()
-            cut = "truncated file" in str(cause) or self._identity[1] < _SUPERBLOCK_BYTES
-            state = "truncated, or still being copied" if cut else "damaged"
-            raise self.error(f"is {state}: cannot read {what} ({cause})") from None
+            raise self.error(f"is damaged: cannot read {what} ({cause})") from None
         self._check_unchanged()

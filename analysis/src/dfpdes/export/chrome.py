@@ -137,14 +137,14 @@ def to_chrome_trace(
     tables = [table for table in wanted if table in run.tables and run.row_count(table)]
     if not tables:
         keys = " or ".join(f"output.trace_{table}" for table in wanted)
-        raise Error(f"{run.file}: run {run.index} has no traced {' or '.join(wanted)}: set {keys}")
+        raise Error(f"{run.file}: run {run.number} has no traced {' or '.join(wanted)}: set {keys}")
     counts, journeys = {}, []
     for table in tables:
         rows, counts[table] = select(run, table, selection)
         follow = _packet_journeys if table == "packets" else _message_journeys
         journeys += [(table, journey) for journey in follow(run, rows)]
     if not journeys:
-        raise Error(f"{run.file}: none of the traced {' or '.join(tables)} of run {run.index} fits the selection")
+        raise Error(f"{run.file}: none of the traced {' or '.join(tables)} of run {run.number} fits the selection")
     about = json.dumps({"run": run.label, "time_scale": 1000 if stretch else 1})
     with replacing(output, run.file) as file:
         file.write(f'{{"displayTimeUnit":"ns","otherData":{about},"traceEvents":['.encode())

@@ -17,16 +17,16 @@ HOST = "host/"
 
 
 def _run(results: Results, number: int | None) -> Run:
-    if number is None and len(results) > 1:
-        raise Error(f"{results.file}: choose a run with --run: it has runs 0 to {len(results) - 1}")
-    if not 0 <= (number or 0) < len(results):
-        raise Error(f"{results.file}: no run {number}: it has runs 0 to {len(results) - 1}")
-    return results[number or 0]
+    if number is not None:
+        return results.numbered(number)
+    if len(results) != 1:
+        raise Error(f"{results.file}: choose a run with --run: it has {results.run_numbers}")
+    return results[0]
 
 
 def _list(results: Results, options: argparse.Namespace) -> None:
-    run = _run(results, options.run or 0)
-    owners = (("the file", results, ""), (f"run {run.index}", run, ""), (f"run {run.index}", run.host, HOST))
+    run = results[0] if options.run is None and len(results) else _run(results, options.run)
+    owners = (("the file", results, ""), (f"run {run.number}", run, ""), (f"run {run.number}", run.host, HOST))
     for title, owner, prefix in owners:
         for table in owner.tables:
             print(f"{prefix + table:24} {owner.row_count(table):>13,} rows   of {title}")
@@ -94,7 +94,7 @@ def _parser() -> argparse.ArgumentParser:
     ):
         command = commands.add_parser(name, help=meaning, description=meaning)
         command.add_argument("results", metavar="RESULTS.h5")
-        command.add_argument("--run", type=int, metavar="N", help="which run of a sweep, from 0")
+        command.add_argument("--run", type=int, metavar="N", help="which run of a sweep, by the column run")
         command.set_defaults(work=work)
     csv = commands.choices["csv"]
     csv.add_argument("table", help="such as summary, links or host/ranks")
@@ -105,6 +105,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
+def _export(options: argparse.Namespace) -> None:
+    results = Results(options.results)
+    with results.interpreting():
+        options.work(results, options)
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(arguments)
-    return guarded(PROGRAM, lambda: options.work(Results(options.results), options))
+    return guarded(PROGRAM, lambda: _export(options))

@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         type=int,
         action="append",
-        help="show this run of a sweep with all its plots, in place of the default runs; may be repeated",
+        help="show this run of a sweep, by the column run, with all its plots, in place of the default runs; may be repeated",
     )
     parser.add_argument("--quiet", action="store_true", help="print only the page's path, without the findings")
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")
@@ -40,10 +40,11 @@ def _parser() -> argparse.ArgumentParser:
 def _report(options: argparse.Namespace) -> None:
     matplotlib.use("agg")
     results = Results(options.results)
-    page = write(results, options.output, runs=options.run)
-    if not options.quiet:
-        for finding in findings(results):
-            print(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "), file=sys.stderr)
+    with results.interpreting():
+        page = write(results, options.output, runs=options.run)
+        found = [] if options.quiet else findings(results)
+    for finding in found:
+        print(textwrap.fill(finding, 100, initial_indent="- ", subsequent_indent="  "), file=sys.stderr)
     print(page)
 
 

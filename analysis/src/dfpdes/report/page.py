@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import jinja2
 
 from ..diagnosis import cautions, conclusions, telling_runs
-from ..diagnosis.words import counted, listed
+from ..diagnosis.words import counted
 from ..errors import Error
 from ..results import Results, Run
 from ..version import VERSION
@@ -31,13 +31,7 @@ def _chosen_runs(results: Results, numbers: Sequence[int] | None) -> list[Run]:
     if numbers is None:
         places = [0] if len(results) == 1 else telling_runs(results)[:MOST_DETAILED_RUNS] or [0]
         return [results[place] for place in places]
-    summary = results.table("summary")
-    known = list(summary["run"]) if "run" in summary else [0]
-    for number in numbers:
-        if number not in known:
-            span = f"runs 0 to {len(known) - 1}" if known == list(range(len(known))) else f"runs {listed(known)}"
-            raise Error(f"{results.path.name}: no run {number}: it has {span}")
-    return [results[known.index(number)] for number in dict.fromkeys(numbers)]
+    return [results.numbered(number) for number in dict.fromkeys(numbers)]
 
 
 def _run_section(run: Run, alone: bool, in_full: bool) -> Section:
