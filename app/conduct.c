@@ -4,6 +4,7 @@
 
 #include "app/attempts.h"
 #include "app/check/bound.h"
+#include "app/checkpoint/pilots.h"
 #include "app/jobs/run.h"
 #include "core/clock.h"
 
@@ -115,10 +116,13 @@ bool dfp_conduct(const dfp_study *study, const dfp_registry *registry, const dfp
     if (!searches && lengths->warmup_ps != DFP_UNSET && lengths->measure_ps != DFP_UNSET &&
         lengths->drain_ps != DFP_UNSET)
         return dfp_jobs_run(study, options, result, notices, error);
-    if (options->keeper)
-        dfp_keeper_drop_earlier_trials(options->keeper, notices);
-    const bool ok = searches ? find_saturation(&self) && dfp_variant_run(&self.conductor, &self.chosen, NULL, result)
-                             : dfp_variant_settle(&self.conductor, study, &self.chosen, NULL, result);
+    self.chosen.lengths = *lengths;
+    if (options->keeper && !dfp_upgrade_pilots(study, options, &self.chosen.lengths.warmup_ps, notices, error))
+        return false;
+    const bool is_settled = searches || self.chosen.lengths.warmup_ps != lengths->warmup_ps;
+    const bool ok = (!searches || find_saturation(&self)) &&
+                    (is_settled ? dfp_variant_run(&self.conductor, &self.chosen, NULL, result)
+                                : dfp_variant_settle(&self.conductor, study, &self.chosen, NULL, result));
 
     result->saturation_load = self.saturation_load;
     options->progress->trials_done = 0;

@@ -87,7 +87,7 @@ static dfp_history history_of(const dfp_model *model, const dfp_totals *totals, 
         .measure_ps = model->run.measure_ps,
         .scales = dfp_time_scales_of(model),
         .learns = model->needs.learns,
-        .is_transient = partial || model->ends_with_jobs || model->later_phase_count,
+        .is_transient = partial || model->run.is_transient || model->later_phase_count,
     };
     double backlog = 0, at_sources = 0;
 
@@ -206,7 +206,9 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
     result->packets_dropped = totals->dropped;
     result->packets_resent = totals->resent;
     result->packets_overdue = measured(totals->due) - latency->count;
-    result->packets_under_way = result->packets_overdue - totals->measured_lost;
+    /* A drain ends early only when nothing is under way. */
+    if (result->partial || model->ends_with_jobs || end_ps == model->stop_ps)
+        result->packets_under_way = result->packets_overdue - totals->measured_lost;
     result->packets_injected = totals->injected;
     result->packets_delivered = totals->delivered;
     result->packets_in_flight = totals->in_flight;

@@ -206,8 +206,6 @@ bool dfp_study_place_faults(const dfp_model *model, dfp_config *config, dfp_text
             return false;
         }
         dfp_faults_draw(model, (uint16_t)i, &chosen, notices);
-        if (faults->sets[i].at_ps >= model->stop_ps)
-            dfp_notice(notices, "%s.at: the run has ended by then", faults->sets[i].section);
     }
     dfp_faults_plan(model, chosen);
     dfp_settings_own(dfp_config_settings(config), (char *)faults->ports);

@@ -4,13 +4,24 @@
 
 #define MARK "stored_before"
 
-/* What a default meant before 0.4.0. A pin with a selector holds only where that has chosen its element. */
-static const struct {
+typedef struct {
     const char *section, *key, *value;
-    const char *selector, *element;
-} pins[] = {
-    {"run", "warmup", "5us"}, {"run", "warmup_limit", "128us"},       {"run", "measure", "5us"},
-    {"run", "drain", "5us"},  {"router", "auto_buffers", "per-link"},
+    const char *selector, *element; /* If given, the key is that element's. */
+    bool is_default_element;
+} pin;
+
+/* What a default meant before 0.4.0. */
+static const pin pins[] = {
+    {"run", "warmup", "5us"},
+    {"run", "warmup_limit", "128us"},
+    {"run", "measure", "5us"},
+    {"run", "drain", "5us"},
+    {"router", "auto_buffers", "per-link"},
+    {"router", "arbitration", "first-come", "model", "ideal", true},
+    {"router", "arbitration", "round-robin", "model", "crossbar"},
+    {"router", "ecn_queues", "per-port", "model", "shared_buffer"},
+    {"topology", "balance_vcs", "false", "type", "torus"},
+    {"topology", "core_parallel_links", "1", "type", "fat_tree"},
 };
 
 /* Below every file. */
@@ -65,11 +76,13 @@ static const dfp_setting *take(dfp_settings *settings, const char *section, cons
     return setting;
 }
 
-static bool has_chosen(const dfp_settings *settings, const char *section, const char *selector, const char *element)
+static bool applies(const dfp_settings *settings, const pin *old)
 {
-    const dfp_setting *choice = dfp_settings_find(settings, section, selector);
+    const dfp_setting *choice = old->selector ? dfp_settings_find(settings, old->section, old->selector) : NULL;
 
-    return choice && dfp_name_equal(choice->value, element);
+    if (dfp_settings_find(settings, old->section, old->key))
+        return false;
+    return choice ? dfp_name_equal(choice->value, old->element) : !old->selector || old->is_default_element;
 }
 
 void dfp_upgrade(dfp_config *config, dfp_text *notices)
@@ -84,7 +97,6 @@ void dfp_upgrade(dfp_config *config, dfp_text *notices)
         dfp_notice(notices,
                    "this configuration was stored by a version before 0.4.0, so it keeps the defaults of then");
     for (size_t i = 0; (is_marked || is_stored) && i < DFP_COUNT(pins); i++)
-        if (!dfp_settings_find(settings, pins[i].section, pins[i].key) &&
-            (!pins[i].selector || has_chosen(settings, pins[i].section, pins[i].selector, pins[i].element)))
+        if (applies(settings, &pins[i]))
             add(settings, pins[i].section, pins[i].key, pins[i].value);
 }

@@ -242,8 +242,10 @@ static void derive_periods(dfp_model *model)
     for (size_t i = 0; i < model->job_count; i++)
         model->ends_with_jobs |= dfp_job_is_finite(&model->jobs[i]);
     if (model->ends_with_jobs) {
-        model->run =
-            (dfp_run_settings){.measure_ps = LONGEST_JOB_PS, .seed = model->run.seed, .slowdown = model->run.slowdown};
+        model->run = (dfp_run_settings){.measure_ps = LONGEST_JOB_PS,
+                                        .seed = model->run.seed,
+                                        .slowdown = model->run.slowdown,
+                                        .is_transient = true};
         if (model->recording.sample_interval_ps == DFP_UNSET)
             model->recording.sample_interval_ps = dfp_max(DFP_PS_PER_US, model->lookahead_ps);
     }

@@ -68,6 +68,7 @@ typedef struct {
     bool find_saturation;
     double saturation_step;
     bool slowdown;
+    bool is_transient; /* No steady state is meant: it has finite jobs, or is compared with a run that has. */
 } dfp_run_settings;
 
 /* What is recorded. None of it can change a result. */

@@ -296,16 +296,6 @@ static dfp_checkpoint_slot *slot_in_use(dfp_keeper *keeper)
     return keeper->run_slot.path ? &keeper->run_slot : &keeper->slot;
 }
 
-void dfp_keeper_drop_earlier_trials(dfp_keeper *keeper, dfp_text *notices)
-{
-    if (!keeper->source || keeper->version >= 2)
-        return;
-    dfp_notice(notices, "the trial runs in %s were judged by rules that have been corrected, so they are made again",
-               keeper->resumed);
-    forget_run(keeper);
-    keeper->holds_run = true;
-}
-
 void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run)
 {
     if (!keeper->holds_run || keeper->run != run)

@@ -65,10 +65,6 @@ void dfp_keeper_begin_run(dfp_keeper *keeper, size_t run);
 /* Saves the run under way at `path`, and not in the command's checkpoint. */
 void dfp_keeper_save_run_at(dfp_keeper *keeper, const char *path);
 
-/* For a study that searches for its warm-up or its load: format 1 holds other trials than this version makes, so the
- * run that it holds starts again. */
-void dfp_keeper_drop_earlier_trials(dfp_keeper *keeper, dfp_text *notices);
-
 /* Adds a record to the journal of the step that is under way. */
 void dfp_keeper_note(dfp_keeper *keeper, dfp_record_kind kind, const void *payload, size_t length);
 

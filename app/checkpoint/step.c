@@ -19,6 +19,12 @@ static size_t find(const dfp_keeper *keeper, dfp_record_kind kind)
     return i;
 }
 
+static void take_out(dfp_records *journal, size_t first, size_t end)
+{
+    memmove(journal->items + first, journal->items + end, (journal->count - end) * sizeof *journal->items);
+    journal->count -= end - first;
+}
+
 /* The codec has failed if the record could not be read. The caller frees *payload. */
 static dfp_codec open_record(const dfp_keeper *keeper, const dfp_record *record, uint8_t **payload)
 {
@@ -76,6 +82,10 @@ bool dfp_step_begin(const dfp_run_options *options, dfp_result *result, bool *re
         ok = !codec.failed || dfp_checkpoint_damaged(keeper->resumed, error);
         free(payload);
     }
+    if (*recalled && ok && keeper->version < DFP_SNAPSHOT_VERSION) { /* The next checkpoint has the present format. */
+        take_out(&keeper->journal, at, at + 1);
+        dfp_step_keep_result(options, result);
+    }
     dfp_comm_broadcast(options->comm, recalled, sizeof *recalled);
     dfp_comm_broadcast(options->comm, result, sizeof *result);
     return dfp_comm_agree(options->comm, ok, error);
@@ -94,7 +104,7 @@ void dfp_step_keep_result(const dfp_run_options *options, dfp_result *result)
 {
     dfp_codec codec = {0};
 
-    if (dfp_comm_rank(options->comm) != 0 || options->keeper->among_teams)
+    if (dfp_comm_rank(options->comm) != 0)
         return;
     forget_step(options->keeper);
     code_result(&codec, result, options->jobs);
@@ -249,10 +259,8 @@ bool dfp_step_restore(dfp_run_state *run, dfp_error *error)
     if (!dfp_comm_agree(run->options.comm, restore_state(run, &next) || dfp_checkpoint_damaged(keeper->resumed, error),
                         error))
         return false;
-    if (run->is_root) {
-        memmove(journal->items + first, journal->items + next, (journal->count - next) * sizeof *journal->items);
-        journal->count -= next - first;
-    }
+    if (run->is_root)
+        take_out(journal, first, next);
     run->replays = true;
     if (run->streams)
         dfp_record_streams(run);
@@ -291,7 +299,7 @@ void dfp_step_keep_rows(dfp_run_state *run, const char *group, const char *name,
     for (size_t i = 0; run->replays && run->options.store && i < keeper->journal.count; i++)
         if (keeper->journal.items[i].kind == DFP_RECORD_ROWS)
             replay(run, &keeper->journal.items[i], group, name, table);
-    if (!count || keeper->among_teams || run->end_ps != DFP_NEVER)
+    if (!count || run->end_ps != DFP_NEVER)
         return;
     dfp_save_text(&codec, name);
     dfp_code_count(&codec, count);

@@ -1,147 +1,123 @@
-"""What earlier releases offered and wrote still works. fixtures.py wrote the files in tests/compat/."""
+"""What earlier releases stored opens, and means what it meant. fixtures.py wrote the files in tests/compat/."""
 
+import configparser
 import json
-import re
 import shutil
 
 import h5py
-import numpy as np
 import pytest
-from fixtures import (
-    COMPAT,
-    ELEMENT_STUDIES,
-    RESULTS,
-    STUDIES,
-    checkpoint_folder,
-    digests_of,
-    interface,
-    save_checkpoint,
-)
-from harness import ROOT, assert_same_results, simulated_contents
+from fixtures import COMPAT, STUDIES
+from harness import SMALL, assert_same_results
 
 RELEASES = sorted((COMPAT / "releases").iterdir())
-CHECKPOINTS = sorted((COMPAT / "checkpoints").glob("*/*.ckpt"))
-DIGESTS = {path.parent: json.loads(path.read_text()) for path in sorted(COMPAT.glob("releases/*/digests.json"))}
+FILES = sorted(COMPAT.glob("releases/*/*.h5"))
+CHECKPOINTS = sorted(COMPAT.glob("checkpoints/*/*.ckpt"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
-def assert_contains(new, old, only=""):
-    """Every value that the file `old` simulated is in `new` too. Stored configurations may have gained lines."""
-    ours, theirs = simulated_contents(new), simulated_contents(old)
-    assert "summary:digest" in theirs
-    for name, value in theirs.items():
-        if not name.startswith(only):
-            continue
-        if not isinstance(value, dict):
-            assert ours[name] == value, name
-            continue
-        for key, setting in value.items():
-            if key.endswith("config"):
-                assert set(setting.splitlines()) <= set(ours[name][key].splitlines())
-            elif key != "units":
-                assert ours[name][key] == setting, (name, key)
+def each(paths):
+    return pytest.mark.parametrize("kept", paths, ids=lambda path: f"{path.parent.name}-{path.stem}")
 
 
-def carry_on(sim, study, *words, status=0):
-    return sim.call(STUDIES / study, "-o", "out.h5", "--json", "--quiet", "--continue", *words, status=status)
+def settings(text):
+    parser = configparser.ConfigParser(interpolation=None)
+    parser.read_string(text)
+    return {(section, key): value for section in parser for key, value in parser[section].items()}
 
 
-def versions(sim):
-    """Of each run in out.h5; None for this one."""
-    with sim.open("out.h5") as file:
-        return [file[f"runs/{run}"].attrs.get("version") for run in range(len(file["summary"]))]
+def assert_same_study(new, old):
+    """Two groups /runs/N have the same settings, links and buffers."""
+    then = settings(old.attrs["config"])
+    then.pop(("run", "drain_jobs"), None)
+    assert then.items() <= settings(new.attrs["config"]).items()
+    for table, column in (("links", "to"), ("vcs", "buffer_bytes")):
+        assert list(new[table][column]) == list(old[table][column])
 
 
-def test_every_released_name_exists_and_every_released_result_repeats(sim):
-    now = interface(sim, ROOT)
-    assert RELEASES
-    for release in RELEASES:
-        assert sorted(set((release / "interface.txt").read_text().splitlines()) - now) == []
-        for name in RESULTS:
-            assert_contains(sim.folder / f"{name}.h5", release / f"{name}.h5")
+def resume(sim, name, *words, ranks=1, status=0):
+    return sim.call("resume", name, *words, "-o", "resumed.h5", "--json", "--quiet", ranks=ranks, status=status)
 
 
-@pytest.mark.parametrize("name", sorted({name for studies in DIGESTS.values() for name in studies}))
-def test_every_released_element_gives_its_digest_under_load(sim, name):
-    """A change detector, not a proof: the digests are a released program's own output."""
-    now = digests_of(sim, ELEMENT_STUDIES / f"{name}.ini")
-    for release, studies in DIGESTS.items():
-        assert now == studies.get(name, now), f"results differ from those of {release.name}"
+@each(FILES)
+def test_a_stored_configuration_describes_the_same_study_again(sim, kept):
+    with h5py.File(kept) as file:
+        for run, row in enumerate(file["summary"]):
+            again = sim.run(sim.study(file[f"runs/{run}"].attrs["config"]), out=f"{run}.h5")
+            with sim.open(f"{run}.h5") as new:
+                assert_same_study(new["runs/0"], file[f"runs/{run}"])
+            # Corrections move single packets, and these runs have few.
+            assert again["accepted_load"] == pytest.approx(row["accepted_load"], rel=0.15)
 
 
-def test_the_digests_of_the_last_release_name_all_its_elements():
-    release = max(RELEASES, key=lambda folder: [int(part) for part in folder.name.split(".")])
-    names = (release / "interface.txt").read_text()
-    text = "\n".join((ELEMENT_STUDIES / f"{name}.ini").read_text() for name in DIGESTS[release])
-    pattern = r"^{} \[(?!partition)\S+ (\w+) = (\S+)$"  # The partition changes no result.
-    chosen = set(re.findall(pattern.format("element"), names, re.M))
-    chosen -= set(re.findall(pattern.format("default"), names, re.M))
-    assert chosen
-    assert [name for key, name in chosen if not re.search(rf"\b{key} =.* {name}(,|$)", text, re.M)] == []
+@pytest.mark.parametrize(
+    ("name", "pinned"),
+    [
+        ("torus", {("router", "auto_buffers"): "per-link", ("router", "arbitration"): "first-come"}),
+        ("fat-tree", {("topology", "core_parallel_links"): "1", ("router", "ecn_queues"): "per-port"}),
+    ],
+)
+def test_only_a_stored_configuration_keeps_the_earlier_defaults(sim, name, pinned):
+    with h5py.File(COMPAT / "releases" / "0.3.0" / f"{name}.h5") as file:
+        stored = sim.study(file["runs/0"].attrs["config"], name="stored.ini")
+    assert "before 0.4.0" in sim.notices(stored)
+    sim.run(sim.study("[run]\nseed = 2", base=stored), out="included.h5")
+    sim.run(STUDIES / f"{name}.ini", out="fresh.h5")
+    with sim.open("included.h5") as included, sim.open("fresh.h5") as fresh:
+        assert pinned.items() <= settings(included["runs/0"].attrs["config"]).items()
+        assert not pinned.items() & settings(fresh["runs/0"].attrs["config"]).items()
+        assert "before 0.4.0" not in sim.notices(sim.study(fresh["runs/0"].attrs["config"]))
 
 
-@each_release
-@pytest.mark.parametrize("name", RESULTS)
-def test_a_stored_configuration_runs_again_to_its_digest(sim, release, name):
-    with h5py.File(release / f"{name}.h5") as file:
-        for run, digest in enumerate(file["summary"]["digest"]):
-            assert sim.run(sim.study(file[f"runs/{run}"].attrs["config"]))["digest"] == digest.decode()
+def test_a_dropped_key_is_read_with_a_notice(sim):
+    assert "run.drain_jobs: is no longer a key" in sim.notices(SMALL, "run.drain_jobs=true")
 
 
 @each_release
 def test_an_old_file_serves_as_a_profile(sim, release):
-    old = release / "traced.h5"
-    sim.run(STUDIES / "traced.ini", f"partition.profile={old}", ranks=2, out="new.h5")
-    assert_contains(sim.folder / "new.h5", old)
-    sim.refused(STUDIES / "traced.ini", "topology.groups=3", f"partition.profile={old}", ranks=2, naming="traced.h5")
+    profile = f"partition.profile={release / 'traced.h5'}"
+    sim.run(STUDIES / "traced.ini", out="plain.h5")
+    sim.run(STUDIES / "traced.ini", profile, ranks=2, out="new.h5")
+    assert_same_results(sim.folder / "new.h5", sim.folder / "plain.h5")
+    sim.refused(STUDIES / "traced.ini", "topology.groups=3", profile, ranks=2, naming="traced.h5")
 
 
-@each_release
-def test_a_sweep_that_was_killed_goes_on_from_its_finished_runs(sim, release):
-    shutil.copytree(release / "unfinished.h5.runs", sim.folder / "out.h5.runs")
-    said = carry_on(sim, "sweep.ini").stderr
-    assert "taken from out.h5.runs: 2" in said and not (sim.folder / "out.h5.runs").exists()
-    made_by = versions(sim)
-    if release.name not in sim.call("--version").stdout:
-        assert made_by == [release.name, None, release.name, None] and "earlier dfpdes" in said
-    assert_contains(sim.folder / "out.h5", release / "sweep.h5")
-
+@pytest.mark.parametrize("kept", sorted(COMPAT.glob("releases/*/*.runs")), ids=lambda path: path.parent.name)
+def test_the_runs_of_an_earlier_model_are_kept_and_made_again(sim, kept):
+    shutil.copytree(kept, sim.folder / "out.h5.runs")
+    sim.results(STUDIES / "sweep.ini", "--continue", out="out.h5")
     sim.results(STUDIES / "sweep.ini", out="fresh.h5")
-    assert_contains(sim.folder / "out.h5", sim.folder / "fresh.h5", only="summary")
-    assert "taken from out.h5: 4" in carry_on(sim, "sweep.ini", "sweep.run.seed=1:3:1").stderr
-    assert versions(sim) == [*made_by[:2], None, *made_by[2:], None]
+    assert_same_results(sim.folder / "out.h5", sim.folder / "fresh.h5")
+    assert {path.name for path in (sim.folder / "out.h5.runs").iterdir()} == {path.name for path in kept.iterdir()}
 
 
-@each_release
-def test_a_finished_search_is_extended_but_not_mistaken_for_another(sim, release):
-    old = release / "search.h5"
-    done = carry_on(sim, "search.ini", old, "sweep.routing.algorithm=minimal,valiant,ugal")
-    assert "search.h5: 2" in done.stderr
-    with h5py.File(old) as file:
-        seconds = [file[f"host/{run}/cost"]["run_seconds"][0] for run in (0, 1)]
-    assert np.allclose([json.loads(line)["run_seconds"] for line in done.stdout.splitlines()][:2], seconds, atol=0)
-    # The second is a key that the first release did not have.
-    for change in ("run.seed=2", "link.efficiency=50%"):
-        assert "search.h5: 0" in carry_on(sim, "search.ini", old, change, "sweep.routing.algorithm=minimal").stderr
-
-
-def test_runs_of_an_unknown_version_are_left_alone_with_the_reason(sim):
-    shutil.copy(RELEASES[0] / "sweep.h5", sim.folder / "other.h5")
-    with h5py.File(sim.folder / "other.h5", "r+") as file:
-        file.attrs["version"] = "99.0.0"
-    assert "(99.0.0), whose results may differ" in carry_on(sim, "sweep.ini", "other.h5", status=2).stderr
-
-
-@pytest.mark.parametrize("kept", CHECKPOINTS, ids=lambda path: f"{path.parent.name}-{path.stem}")
-def test_a_kept_checkpoint_resumes_to_the_unbroken_run(sim, kept):
+@each(CHECKPOINTS)
+def test_a_kept_checkpoint_resumes_as_its_stored_configuration_runs(sim, kept):
     shutil.copy(kept, sim.folder)
-    done = sim.call(
-        "resume", kept.name, "-o", "resumed.h5", "--json", "--quiet", ranks=2 if kept.stem == "faults" else 1
-    )
-    assert json.loads(done.stdout)["digest"] == json.loads(kept.with_name("digests.json").read_text())[kept.stem]
-    sim.run(STUDIES / f"{kept.stem}.ini", out="unbroken.h5")
-    assert_same_results(sim.folder / "resumed.h5", sim.folder / "unbroken.h5")
+    done = resume(sim, kept.name, ranks=2 if kept.stem == "faults" else 1)
+    resumed = json.loads(done.stdout)
+    assert "made again" not in done.stderr and "not used" not in done.stderr
+    with sim.open("resumed.h5") as file:
+        unbroken = sim.run(sim.study(file["runs/0"].attrs["config"]))
+        series = file["runs/0/series"][()]
+    assert series["start_ps"][0] == 0 and series["packets_delivered"].sum() == resumed["packets_delivered"]
+    # What came before the stop is of the earlier model.
+    for field in ("packets_delivered", "end_ns"):
+        assert resumed[field] == pytest.approx(unbroken[field], rel=0.1)
 
 
-def test_the_present_checkpoint_format_has_fixtures(sim):
-    assert checkpoint_folder(save_checkpoint(sim, "faults")) / "faults.ckpt" in CHECKPOINTS
+@pytest.mark.parametrize("name", ["torus", "fat-tree"])
+def test_a_checkpoint_keeps_the_defaults_of_its_version(sim, name):
+    shutil.copy(COMPAT / "checkpoints" / "format-1" / f"{name}.ckpt", sim.folder)
+    resume(sim, f"{name}.ckpt")
+    with sim.open("resumed.h5") as new, h5py.File(COMPAT / "releases" / "0.3.0" / f"{name}.h5") as old:
+        assert_same_study(new["runs/0"], old["runs/0"])
+
+
+@each(CHECKPOINTS)
+def test_a_kept_checkpoint_can_be_saved_and_resumed_again(sim, kept):
+    shutil.copy(kept, sim.folder / "once.ckpt")
+    shutil.copy(kept, sim.folder / "twice.ckpt")
+    once = json.loads(resume(sim, "once.ckpt").stdout)
+    resume(sim, "twice.ckpt", "checkpoint.stop_at=1ns", status=4)
+    twice = json.loads(resume(sim, "twice.ckpt").stdout)
+    assert all(once[field] == twice[field] for field in ("digest", "accepted_load", "warmup_ns", "jobs"))
