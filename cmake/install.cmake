@@ -50,3 +50,4 @@ configure_package_config_file(cmake/dfpdes-config.cmake.in package/dfpdes-config
                               INSTALL_DESTINATION ${package_folder} PATH_VARS configs_folder)
 write_basic_package_version_file(package/dfpdes-config-version.cmake COMPATIBILITY SameMajorVersion)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/package/ DESTINATION ${package_folder})
+install(FILES cmake/dfpdes-program-digest.cmake DESTINATION ${package_folder})
