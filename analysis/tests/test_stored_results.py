@@ -80,7 +80,9 @@ def test_damage_in_a_file_without_checksums_is_found(tmp_path, what):
 
 
 def test_a_damaged_name_in_a_file_without_checksums_gets_one_line(tmp_path, capsys):
-    path = flip(OLD, tmp_path / "a.h5", OLD.read_bytes().index(b"accepted_load\0") + 1)
+    with h5py.File(OLD) as file:
+        summary = h5py.h5o.get_info(file["summary"].id).addr
+    path = flip(OLD, tmp_path / "a.h5", OLD.read_bytes().index(b"endpoints\0", summary) + 1)
     assert report([str(path)]) == 2 and "seems damaged" in capsys.readouterr().err
 
 

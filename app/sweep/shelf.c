@@ -189,7 +189,8 @@ static bool read_the_same_files(const search *self, const dfp_archive *archive, 
     const bool same = !stale;
 
     if (stale)
-        dfp_notice(self->notices, "%s has changed, so the runs that read it before are not taken", stale);
+        dfp_notice(self->notices, "%s has changed or cannot be compared, so the runs that read it before are not taken",
+                   stale);
     free(record);
     return same;
 }

@@ -125,6 +125,18 @@ def test_another_model_restarts_a_sweep_but_goes_on_with_a_single_run(sim):
         program.call(study, "sweep.run.seed=1,2", "--continue", "mixed.h5", status=2)
 
 
+def test_the_librarys_digest_follows_its_sources_and_not_their_folder(tmp_path):
+    def digest(folder, text):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "router.c").write_text(text)
+        (tmp_path / folder / "list").write_text("router.c")
+        script = ROOT / "cmake" / "source-digest.cmake"
+        subprocess.run(["cmake", "-DLIST=list", "-DOUTPUT=out.c", "-P", script], cwd=tmp_path / folder, check=True)
+        return (tmp_path / folder / "out.c").read_text()
+
+    assert digest("here", "int delay = 1;") == digest("there", "int delay = 1;") != digest("edited", "int delay = 2;")
+
+
 def test_a_users_program_is_known_by_its_sources_wherever_it_is_built(tmp_path):
     def digest(folder, header="#define SHARE 1\n", more=""):
         (tmp_path / folder / "inner").mkdir(parents=True, exist_ok=True)
