@@ -20,7 +20,7 @@ MAY_INCLUDE = {
 LIBRARY_HOMES = {
     r"mpi\.h": ("partitions/",),
     r"metis\.h": ("partitions/metis.c",),
-    r"zlib\.h": ("core/bytefile.c", "app/checkpoint/"),
+    r"zlib\.h": ("core/bytefile.c", "app/checkpoint/", "app/store/seal.c", "app/inputs.c"),
     r"hdf5\w*\.h|H5\w+\.h|h5\.h": ("app/store/",),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')

@@ -43,7 +43,7 @@ def test_allowed(tmp_path, file, include):
         ("core/a.c", '"core/../app/b.h"', "from the project's root"),
         ("app/a.c", "<mpi.h>", "partitions/ only"),
         ("partitions/a.c", "<metis.h>", "partitions/metis.c only"),
-        ("app/a.c", "<zlib.h>", "core/bytefile.c and app/checkpoint/ only"),
+        ("app/a.c", "<zlib.h>", "core/bytefile.c and app/checkpoint/ and app/store/seal.c and app/inputs.c only"),
         ("app/a.c", "<hdf5/serial/hdf5.h>", "app/store/ only"),
         ("app/a.c", '"app/store/h5.h"', "app/store/ only"),
     ],
