@@ -15,7 +15,10 @@
 /* Keeps a port's bytes over all its VCs within 32 bits. */
 #define MAX_PORT_BYTES (INT64_C(1) << 29)
 
-enum { AUTO_BUFFER_PACKETS = 32, AUTO_SAMPLES = 100, MOST_OPEN_SAMPLES = 1000000 };
+/* The least automatic depths. The first is assumed. The second is calibrated: with half of it, the chance queues of a
+ * Dragonfly of 5,256 endpoints look as long as a full buffer, and UGAL carries a third of what Valiant does. */
+enum { LEAST_OWN_PACKETS = 32, LEAST_EQUAL_PACKETS = 64 };
+enum { AUTO_SAMPLES = 100, MOST_OPEN_SAMPLES = 1000000 };
 
 static dfp_short_text link_key(const dfp_model *model, uint32_t link_class, const char *key)
 {
@@ -137,14 +140,14 @@ static int64_t round_trip_packets_of(const dfp_link_class *link_class)
  * that a long link has in flight, so the links between routers get one depth. No routing chooses among host links. */
 static int64_t auto_buffer_bytes(const dfp_model *model, uint32_t index)
 {
-    int64_t packets = round_trip_packets_of(&model->classes[index]);
+    const bool equal = index != DFP_HOST_CLASS && model->router.auto_buffers == DFP_EQUAL_BUFFERS;
+    int64_t packets =
+        dfp_max(2 * round_trip_packets_of(&model->classes[index]), equal ? LEAST_EQUAL_PACKETS : LEAST_OWN_PACKETS);
 
-    if (index != DFP_HOST_CLASS && model->router.auto_buffers == DFP_EQUAL_BUFFERS)
-        for (uint32_t i = DFP_HOST_CLASS + 1; i < model->class_count; i++)
-            if (model->shape.links[i])
-                packets = dfp_max(packets, round_trip_packets_of(&model->classes[i]));
-    return model->packet_bytes *
-           dfp_min(dfp_max(2 * packets, AUTO_BUFFER_PACKETS), MAX_PORT_BYTES / model->vcs / model->packet_bytes);
+    for (uint32_t i = DFP_HOST_CLASS + 1; equal && i < model->class_count; i++)
+        if (model->shape.links[i])
+            packets = dfp_max(packets, 2 * round_trip_packets_of(&model->classes[i]));
+    return model->packet_bytes * dfp_min(packets, MAX_PORT_BYTES / model->vcs / model->packet_bytes);
 }
 
 static bool size_buffer(dfp_model *model, uint32_t index, dfp_text *notices, dfp_error *error)
@@ -341,6 +344,8 @@ bool dfp_model_complete(dfp_model *model, dfp_text *notices, dfp_error *error)
     if (!share_out_vcs(model, error) || (model->faults && !dfp_faults_add_vcs(model, error)) ||
         !size_buffers(model, notices, error) || !bound_open_samples(model, interval_is_given, error))
         return false;
+    if (model->routing->fit_buffers)
+        model->routing->fit_buffers(model->routing_self, model);
     if (model->routing->review)
         model->routing->review(model->routing_self, model, notices);
     if (!prepare_messages(model, notices, error) || !lay_out_slots(model, error))

@@ -41,6 +41,8 @@ typedef struct {
     dfp_element element; /* Slot "routing". */
     /* The model is complete but for what follows from `needs`: VCs, buffers and slots. */
     bool (*prepare)(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error);
+    /* Optional. Derives what follows from the buffers, once they are sized. It may be called more than once. */
+    void (*fit_buffers)(void *self, const dfp_model *model);
     /* Optional. Warns of settings that make no sense in the complete model, such as a bias beyond its buffers. */
     void (*review)(const void *self, const dfp_model *model, dfp_text *notices);
 

@@ -152,6 +152,8 @@ void dfp_services_complete(dfp_model *model, dfp_text *notices)
             own->injection_class = own->needs.vc_classes;
             model->vc_ranges[service->injection_class] = own->vc_ranges[own->injection_class] = all;
         }
+        if (service->routing->fit_buffers)
+            service->routing->fit_buffers(service->routing_self, own);
         if (service->routing->review)
             service->routing->review(service->routing_self, own, &reviewed);
         pass_on_notices(service, &reviewed, notices);

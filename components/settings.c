@@ -10,7 +10,8 @@ const dfp_param dfp_link_params[] = {
      "The time that a head takes to cross. The default of a Dragonfly's global links is 100ns.", .max = "1s"},
     {"buffer", DFP_BUFFER_SIZE, offsetof(dfp_link_settings, buffer), "auto",
      "The space for each VC at the receiving end. With auto: its share of buffer_per_port if that is given, else two "
-     "credit round trips of the link that router.auto_buffers names, and at least 32 packets.",
+     "credit round trips of the link that router.auto_buffers names, and at least 32 packets, or 64 where they are "
+     "equal.",
      .word = "auto"},
     {"buffer_per_port", DFP_BUFFER_SIZE, offsetof(dfp_link_settings, buffer_per_port), "none",
      "The space at the receiving end, split evenly among the VCs; in place of buffer.", .word = "none"},

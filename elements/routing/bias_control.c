@@ -1,13 +1,15 @@
 #include "elements/routing/bias_control.h"
 
-bool dfp_bias_control_prepare(dfp_bias_control *control, const dfp_model *model, int64_t start_bytes, dfp_error *error)
+bool dfp_bias_control_prepare(dfp_bias_control *control, const dfp_model *model, dfp_buffer_size start,
+                              dfp_error *error)
 {
     control->least_bytes = dfp_buffer_bytes(control->least, model->packet_bytes);
     control->most_bytes = dfp_buffer_bytes(control->most, model->packet_bytes);
     control->step_bytes = dfp_buffer_bytes(control->step, model->packet_bytes);
     if (control->least_bytes > control->most_bytes)
         return DFP_REFUSE(error, "routing.bias_min", "is above routing.bias_max");
-    if (start_bytes < control->least_bytes || start_bytes > control->most_bytes)
+    if (start.amount != DFP_UNSET && (dfp_buffer_bytes(start, model->packet_bytes) < control->least_bytes ||
+                                      dfp_buffer_bytes(start, model->packet_bytes) > control->most_bytes))
         return DFP_REFUSE(error, "routing.bias",
                           "a self-adjusting bias starts here, so this must lie between routing.bias_min (%lldB) and "
                           "routing.bias_max (%lldB)",

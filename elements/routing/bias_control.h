@@ -20,7 +20,8 @@ typedef struct {
     double waited_ps;
 } dfp_bias_state;
 
-bool dfp_bias_control_prepare(dfp_bias_control *control, const dfp_model *model, int64_t start_bytes, dfp_error *error);
+bool dfp_bias_control_prepare(dfp_bias_control *control, const dfp_model *model, dfp_buffer_size start,
+                              dfp_error *error);
 
 /* For `on_commit` at a packet's first router. Returns by how much the bias has moved. */
 int64_t dfp_bias_control_observe(const dfp_bias_control *control, dfp_bias_state *state, const dfp_view *view,

@@ -44,6 +44,11 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     return true;
 }
 
+static void fit_buffers(void *self, const dfp_model *model)
+{
+    dfp_weighing_fit_buffers(&((par *)self)->weighing, model);
+}
+
 static void review(const void *self, const dfp_model *model, dfp_text *notices)
 {
     const dfp_weighing *weighing = &((const par *)self)->weighing;
@@ -177,6 +182,7 @@ const dfp_routing dfp_routing_par = {
     .element = {"routing", "par", "UGAL that may still turn to a detour at the minimal path's global link.", params,
                 sizeof(par), .counters = counters},
     .prepare = prepare,
+    .fit_buffers = fit_buffers,
     .review = review,
     .first = first,
     .next = next,

@@ -52,6 +52,11 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     return true;
 }
 
+static void fit_buffers(void *self, const dfp_model *model)
+{
+    dfp_weighing_fit_buffers(&((piggyback *)self)->weighing, model);
+}
+
 static void review(const void *self, const dfp_model *model, dfp_text *notices)
 {
     const piggyback *config = self;
@@ -122,6 +127,7 @@ const dfp_routing dfp_routing_piggyback = {
                 "UGAL-L that also avoids the global links which its group reports as saturated.", params,
                 sizeof(piggyback), .counters = counters},
     .prepare = prepare,
+    .fit_buffers = fit_buffers,
     .review = review,
     .first = first,
     .on_tick = on_tick,

@@ -83,7 +83,17 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
         notice_idle_keys(config, "credit_feedback_", "routing.credit_feedback", notices);
     if (!adjusts)
         notice_idle_keys(config, "bias_", "routing.adjust_bias", notices);
-    return !adjusts || dfp_bias_control_prepare(&config->control, model, config->weighing.bias_bytes, error);
+    return !adjusts || dfp_bias_control_prepare(&config->control, model, config->weighing.bias, error);
+}
+
+static void fit_buffers(void *self, const dfp_model *model)
+{
+    ugal *config = self;
+    int64_t *bias_bytes = &config->weighing.bias_bytes;
+
+    dfp_weighing_fit_buffers(&config->weighing, model);
+    if (config->control.enabled)
+        *bias_bytes = dfp_min(dfp_max(*bias_bytes, config->control.least_bytes), config->control.most_bytes);
 }
 
 static void review(const void *self, const dfp_model *model, dfp_text *notices)
@@ -187,8 +197,8 @@ static void on_tick(const void *self, const dfp_view *view)
 #define UGAL(name, help, presets)                                                                                      \
     {                                                                                                                  \
         .element = {"routing", name, help, params, sizeof(ugal), presets, counters, .gauges = gauges},                 \
-        .prepare = prepare, .review = review, .first = first, .on_start = on_start, .on_commit = on_commit,            \
-        .on_release = on_release, .on_note = on_note, .on_tick = on_tick                                               \
+        .prepare = prepare, .fit_buffers = fit_buffers, .review = review, .first = first, .on_start = on_start,        \
+        .on_commit = on_commit, .on_release = on_release, .on_note = on_note, .on_tick = on_tick                       \
     }
 
 static const dfp_preset global_presets[] = {{"sensor", "global"}, {"in_flight", "ignore"}, {0}};

@@ -2,10 +2,28 @@
 
 #include "core/quantity.h"
 
+/* The first is the threshold in BookSim's UGAL. The second is calibrated, so that the variants which read VCs keep up
+ * with Valiant under adversarial traffic when buffers are shallow. */
+enum { USUAL_BIAS_PACKETS = 30, BIASES_IN_A_BUFFER = 5 };
+
 void dfp_weighing_prepare(dfp_weighing *weighing, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices)
 {
-    weighing->bias_bytes = dfp_buffer_bytes(weighing->bias, model->packet_bytes);
+    weighing->bias_bytes = weighing->bias.amount == DFP_UNSET ? USUAL_BIAS_PACKETS * (int64_t)model->packet_bytes
+                                                              : dfp_buffer_bytes(weighing->bias, model->packet_bytes);
     dfp_paths_prepare(model, weighing->via, DFP_DETOURS_WHEN_BUSY, needs, notices);
+}
+
+void dfp_weighing_fit_buffers(dfp_weighing *weighing, const dfp_model *model)
+{
+    /* The links' buffers do not bound the queues of a router that marks packets. */
+    if (weighing->bias.amount != DFP_UNSET || model->marks_packets)
+        return;
+    for (uint32_t i = DFP_HOST_CLASS + 1; i < model->class_count; i++) {
+        const int64_t packets = (model->classes[i].buffer_bytes + model->output_buffer_bytes) / model->packet_bytes;
+
+        if (model->shape.links[i])
+            weighing->bias_bytes = dfp_min(weighing->bias_bytes, packets / BIASES_IN_A_BUFFER * model->packet_bytes);
+    }
 }
 
 /* What the sensor reads of an output whose buffers, here and at the far end, are all full. */

@@ -22,9 +22,11 @@ typedef struct {
         {"bias",                                                                                                       \
          DFP_BUFFER_SIZE,                                                                                              \
          offsetof(type, weighing.bias),                                                                                \
-         "30packets",                                                                                                  \
-         "T: the path is minimal while q_min * H_min <= q_detour * H_detour + T. Raise it to favour minimal paths.",   \
-         .min = "-2147483647"},                                                                                        \
+         "auto",                                                                                                       \
+         "T: the path is minimal while q_min * H_min <= q_detour * H_detour + T. Raise it to favour minimal paths. "   \
+         "With auto: 30 packets, or a fifth of the shallowest VC between routers if that is less.",                    \
+         .min = "-2147483647",                                                                                         \
+         .word = "auto"},                                                                                              \
         {"weights",                                                                                                    \
          DFP_CHOICE,                                                                                                   \
          offsetof(type, weighing.weights),                                                                             \
@@ -55,6 +57,9 @@ typedef struct {
     }
 
 void dfp_weighing_prepare(dfp_weighing *weighing, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices);
+
+/* Lowers an automatic bias to suit the buffers. */
+void dfp_weighing_fit_buffers(dfp_weighing *weighing, const dfp_model *model);
 
 /* Warns if even full buffers cannot outweigh a bias, the value of `key`. The model is complete. */
 void dfp_weighing_review_bias(const dfp_weighing *weighing, const dfp_model *model, const char *key, int64_t bias_bytes,
