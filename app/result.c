@@ -121,7 +121,7 @@ static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *h
 static bool has_rounds(const dfp_model *model)
 {
     for (size_t i = 0; i < model->job_count; i++)
-        if (model->jobs[i].repeats && !model->jobs[i].workload->endless)
+        if (model->jobs[i].repeats && !dfp_job_is_endless(&model->jobs[i]))
             return true;
     return false;
 }

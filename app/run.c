@@ -168,8 +168,6 @@ static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *res
         }
         if (ok && run->windows == run->next_search) {
             ok = nothing_is_stuck(run, now_ps, &pulse, error);
-            if (ok && model->job_count)
-                dfp_jobs_warn_of_starving(run);
             run->next_search += (uint64_t)dfp_min((int64_t)run->next_search, MOST_SEARCH_WINDOWS);
         }
         run->stop_ps = dfp_min(run->stop_ps, detected_end_ps(model, &pulse, now_ps));

@@ -32,7 +32,6 @@ typedef struct {
     double started, last_asked; /* By dfp_wall_seconds: the first window, and the last look at the wall limit. */
     double state_bytes;         /* An estimate, made when it is first needed. */
     bool replays, replay_failed;
-    bool warned_of_starving;
 } dfp_run_state;
 
 /* "runs/0/links" from "runs" and "links"; with an empty table, the group. */
@@ -46,8 +45,8 @@ bool dfp_place_units(dfp_run_state *run, dfp_partition_quality *quality, dfp_tex
 /* app/stuck_jobs.c: fails with DFP_STUCK if some job's ranks wait for what will never come. Only between windows.
  * With `all_is_still`, no rank has an event left, so what a job has under way will not come either. */
 bool dfp_jobs_can_end(const dfp_run_state *run, bool all_is_still, dfp_error *error);
-/* Tells, once, of a finite job whose data congestion control's notices crowd out. */
-void dfp_jobs_warn_of_starving(dfp_run_state *run);
+/* app/starved_jobs.c: the part of that for finite jobs that others keep from moving. It remembers each look. */
+bool dfp_no_job_is_starved(const dfp_run_state *run, dfp_error *error);
 
 /* app/cut_off.c: in a network with faults, fails with DFP_STUCK if a packet was lost that can never arrive. */
 bool dfp_nobody_is_cut_off(const dfp_run_state *run, dfp_error *error);

@@ -1,9 +1,8 @@
 /* Finds jobs that can never end, and says what their ranks wait for. */
-#include "app/progress.h"
 #include "app/run_state.h"
 #include "components/hosts.h"
 
-enum { RANKS_NAMED = 8, WAITS_NAMED = 12 };
+enum { RANKS_NAMED = 8, WAITS_NAMED = 12, THEFTS_NAMED = 3 };
 
 typedef struct {
     int64_t unfinished, active;
@@ -30,7 +29,7 @@ static size_t find_stuck(const dfp_model *model, const job_work *work, size_t co
             active += work[i].active;
         }
         if (*unfinished && (!active || (all_is_still && dfp_job_is_finite(&model->jobs[job]))) &&
-            !model->jobs[job].workload->endless)
+            !dfp_job_is_endless(&model->jobs[job]))
             return job;
     }
     return model->job_count;
@@ -52,27 +51,21 @@ static void describe(const dfp_job *job, int64_t unfinished, dfp_rank_wait *wait
     free(text.chars);
 }
 
-/* Only a warning, since the other job may yet pause. */
-void dfp_jobs_warn_of_starving(dfp_run_state *run)
+/* Collective. Adds the receives with wildcards that took what others wait for to the root's message. */
+static void name_thefts(const dfp_run_state *run, size_t job, dfp_error *error)
 {
-    dfp_starved first = dfp_hosts_find_starved(run->network);
-    size_t ranks = 0;
-    dfp_starved *all = dfp_comm_gather(run->options.comm, &first, 1, sizeof first, &ranks);
+    dfp_rank_waits mine = {0};
+    size_t count = 0;
 
-    for (size_t rank = 0; rank < ranks; rank++)
-        if (all[rank].endpoint < first.endpoint)
-            first = all[rank];
+    dfp_hosts_thefts(run->network, job, THEFTS_NAMED, &mine);
+    dfp_rank_wait *all = dfp_comm_gather(run->options.comm, mine.items, mine.count, sizeof *all, &count);
+
+    if (count)
+        qsort(all, count, sizeof *all, by_rank);
+    for (size_t i = 0; i < count && i < THEFTS_NAMED; i++)
+        dfp_error_set(error, DFP_STUCK, "%s\n  at rank %u, %s", error->message, all[i].rank, all[i].text);
+    free(mine.items);
     free(all);
-    if (!run->is_root || run->warned_of_starving || first.endpoint == UINT32_MAX)
-        return;
-    run->warned_of_starving = true;
-    dfp_progress_clear(run->options.progress);
-    fprintf(
-        stderr,
-        "dfpdes: warning: job %s may never end: its data at endpoint %u has waited behind %d of congestion control's "
-        "notices, which fill the link since an endless or repeating job's packets are no larger than they are; "
-        "give that job larger packets or a lower load\n",
-        run->network->model.jobs[first.job].name, first.endpoint, DFP_STARVING_NOTICES);
 }
 
 bool dfp_jobs_can_end(const dfp_run_state *run, bool all_is_still, dfp_error *error)
@@ -94,13 +87,14 @@ bool dfp_jobs_can_end(const dfp_run_state *run, bool all_is_still, dfp_error *er
     free(all);
     dfp_comm_broadcast(comm, &stuck, sizeof stuck);
     if (stuck == model->job_count)
-        return true;
+        return dfp_no_job_is_starved(run, error);
 
     dfp_rank_waits my_waits = {0};
     dfp_hosts_waits(run->network, stuck, RANKS_NAMED, &my_waits);
     dfp_rank_wait *waits = dfp_comm_gather(comm, my_waits.items, my_waits.count, sizeof *waits, &count);
     if (run->is_root)
         describe(&model->jobs[stuck], unfinished, waits, count, error);
+    name_thefts(run, stuck, error);
     free(my_waits.items);
     free(waits);
     return dfp_comm_agree(comm, false, error);

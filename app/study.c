@@ -214,10 +214,10 @@ static void note_idle_links(const dfp_model *model, dfp_config *config, dfp_text
 static void note_idle_keys(const dfp_study *study, dfp_config *config, dfp_text *notices)
 {
     static const char *const of_messages[] = {
-        "send_overhead",       "receive_overhead",    "rendezvous_size",  "local_latency",  "local_bandwidth",
-        "rendezvous_overhead", "completion_overhead", "put_overhead",     "host_latency",   "read_latency",
-        "inline_size",         "put_inline_size",     "inline_bandwidth", "copy_bandwidth", "copy_while_arriving",
-        "get_bandwidth",       "collective_delay"};
+        "send_overhead",       "receive_overhead",    "rendezvous_size",     "connections",      "local_latency",
+        "local_bandwidth",     "rendezvous_overhead", "completion_overhead", "put_overhead",     "host_latency",
+        "read_latency",        "inline_size",         "put_inline_size",     "inline_bandwidth", "copy_bandwidth",
+        "copy_while_arriving", "get_bandwidth",       "collective_delay"};
 
     for (size_t i = 0; !study->model.job_count && i < DFP_COUNT(of_messages); i++)
         note_if_idle(config, &nic, of_messages[i], "a [job.NAME]", notices);
@@ -278,10 +278,10 @@ bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, con
 
     if (!from.ok || !dfp_config_finish(config, registry, notices, error))
         return false;
-    if (dfp_jobs_review_run(model, notices, error) && set_provisional_lengths(study, error) &&
-        dfp_model_find_shape(model, notices, error) && (!ranks || dfp_room_may_suffice(&model->shape, ranks, error)) &&
-        dfp_model_complete(model, notices, error) && dfp_study_place_faults(model, config, notices, error) &&
-        dfp_jobs_place(&jobs, model, config, notices, error)) {
+    if (dfp_jobs_prepare(&jobs, notices, error) && dfp_jobs_review_run(model, notices, error) &&
+        set_provisional_lengths(study, error) && dfp_model_find_shape(model, notices, error) &&
+        (!ranks || dfp_room_may_suffice(&model->shape, ranks, error)) && dfp_model_complete(model, notices, error) &&
+        dfp_study_place_faults(model, config, notices, error) && dfp_jobs_place(&jobs, model, config, notices, error)) {
         set_first_lengths(study);
         note_late_events(model, notices);
         note_idle_keys(study, config, notices);

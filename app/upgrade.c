@@ -16,6 +16,7 @@ static const pin pins[] = {
     {"run", "warmup_limit", "128us"},
     {"run", "measure", "5us"},
     {"run", "drain", "5us"},
+    {"nic", "connections", "per_node"},
     {"router", "auto_buffers", "per-link"},
     {"router", "arbitration", "first-come", "model", "ideal", true},
     {"router", "arbitration", "round-robin", "model", "crossbar"},

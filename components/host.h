@@ -2,7 +2,8 @@
  *
  * hosts.c builds it and takes its control events, rank.c serves the workloads, message.c sends and matches,
  * rendezvous.c holds that protocol and gets, host_costs.c says what processors and their interface take, and outbox.c
- * cuts the plain NIC's messages into packets. */
+ * cuts the plain NIC's messages into packets. connection.c tells the connections between two endpoints apart, and
+ * wildcards.c remembers what wildcard receives have taken. */
 #pragma once
 
 #include "components/hosts.h"
@@ -10,6 +11,7 @@
 #include "components/nic.h"
 #include "components/service.h"
 #include "components/spares.h"
+#include "components/starvation.h"
 #include "core/map.h"
 
 /* One message, as its sender or its receiver sees it. */
@@ -54,6 +56,13 @@ typedef struct {
     uint8_t processor;
 } dfp_receive;
 
+/* A message that a receive with a wildcard has taken. */
+typedef struct {
+    uint64_t token, tag;
+    uint32_t peer;
+    bool any_peer, any_tag;
+} dfp_wild_match;
+
 struct dfp_rank {
     dfp_host *host;
     dfp_network *network; /* The host's. */
@@ -69,7 +78,9 @@ struct dfp_rank {
     void *state;
 };
 
-/* The data that one endpoint has for one peer. */
+typedef DFP_ARRAY(dfp_wild_match) dfp_wild_matches;
+
+/* The data that one endpoint has to send on one connection. */
 typedef struct dfp_flow {
     struct dfp_flow *next; /* In the turn. */
     dfp_message *first, *last;
@@ -83,18 +94,23 @@ typedef struct dfp_flow {
 
 /* A notice or a handshake that waits to be sent. */
 typedef struct {
-    uint32_t source, destination, value;
+    uint32_t source, destination, value, connection;
     uint16_t job;
     uint8_t kind;
 } dfp_errand;
 
 typedef DFP_QUEUE(dfp_packet) dfp_packet_queue;
 
-/* The endpoints that a NIC has heard from lately, for congestion control. */
+typedef struct {
+    uint32_t endpoint;
+    uint64_t connection; /* As from dfp_connection_in_job. */
+} dfp_sender;
+
+/* The connections that a NIC has heard from lately, for congestion control. */
 typedef struct {
     int64_t period;
     uint32_t count_before;
-    DFP_ARRAY(uint32_t) endpoints; /* In this period. */
+    DFP_ARRAY(dfp_sender) heard; /* In this period. */
     dfp_pacing ledger;
 } dfp_senders;
 
@@ -103,7 +119,7 @@ typedef struct {
     dfp_flow *turn_first, *turn_last;
     DFP_QUEUE(dfp_errand) errands;
     dfp_packet_queue lost;
-    uint64_t crowding_notices; /* Since its data last left; see dfp_hosts_find_starved. No result depends on it. */
+    uint32_t errand_bytes; /* Sent ahead of the data that waits. */
 } dfp_outbox;
 
 /* What the hosts of one unit look up. A unit runs alone for a window, so these stay in cache where a whole process's
@@ -128,6 +144,7 @@ struct dfp_host {
     int64_t copy_until_ps;   /* Messages within the node are copied one after another. */
     dfp_flow *last_idle;     /* Kept, so that congestion control remembers the latest peer. */
     bool had_the_turn;       /* Against the NIC's open-loop traffic. */
+    bool merges_connections; /* Those to one peer in one class, in a run that comes from a snapshot of format 1. */
     uint32_t ready_services; /* A bit for each outbox that has a packet to send. */
     dfp_outbox outboxes[];   /* By service class. */
 };
@@ -140,7 +157,9 @@ typedef struct {
     char *states;
     int64_t *busy_until_ps;
     dfp_map posted_index, unexpected_index;
+    dfp_wild_matches *wild_matches; /* By local rank, in this round; NULL unless its workload has `name_receive`. */
     void *share;
+    uint64_t commits;  /* Of its packets to links. */
     uint32_t reported; /* To rank 0 of a job that repeats: how many have finished this round. */
 } dfp_job_state;
 
@@ -162,6 +181,7 @@ struct dfp_hosts {
     int64_t ***link_bytes;            /* By unit and job; NULL unless they are counted. */
     DFP_ARRAY(dfp_holding) inventory; /* For the snapshot at `inventory_ps`. */
     int64_t inventory_ps;
+    dfp_stall stall;
     bool keeps_rows; /* Those of dfp_rank_record. */
 };
 
@@ -177,8 +197,8 @@ typedef enum {
     DFP_CONTROL_GRANT,    /* These three are steps of rendezvous.c, for which the host had to work first. */
     DFP_CONTROL_GRANTED,
     DFP_CONTROL_PULL,
-    DFP_CONTROL_NOTICE, /* Congestion control's has been held long enough. `peer` is an endpoint. */
-    DFP_CONTROL_PACED,  /* A flow's rate lets it send again. `peer` is an endpoint. */
+    DFP_CONTROL_NOTICE, /* Congestion control's has been held long enough. `peer` is an endpoint, `tag` a connection. */
+    DFP_CONTROL_PACED,  /* A flow's rate lets it send again. `peer` and `tag` are as above. */
 } dfp_control_kind;
 
 /* Whatever reaches a rank without being a packet. */
@@ -217,6 +237,17 @@ DFP_INLINE void dfp_rank_prefetch(const dfp_rank *rank)
     __builtin_prefetch(rank->busy_until_ps);
 }
 
+/* The model as the routing of a job's packets sees it. */
+static inline const dfp_model *dfp_model_of_job(const dfp_model *model, uint16_t job)
+{
+    return model->services ? &model->services->items[model->jobs[job].service_class].model : model;
+}
+
+static inline bool dfp_job_reads_labels(const dfp_model *model, uint16_t job)
+{
+    return dfp_model_of_job(model, job)->needs.reads_labels;
+}
+
 /* hosts.c and hosts_end.c */
 /* Posts to rank `control.to` of the same job, and returns the sender's number for the event. With DFP_SOONEST, after
  * the least delay that the scheduler allows. */
@@ -235,6 +266,7 @@ void dfp_hosts_add_active(dfp_network *network, uint16_t job, int64_t change);
 static inline void dfp_hosts_count_link(dfp_network *network, const dfp_node *node, uint32_t port,
                                         const dfp_packet *packet)
 {
+    network->hosts->jobs[packet->job].commits++;
     if (!network->hosts->link_bytes || !network->stats.epoch.measuring)
         return;
     const uint32_t unit = network->scheduler.unit;
@@ -308,6 +340,40 @@ int64_t dfp_costs_landing_ps(const dfp_message *message);
 /* Ends a send whose last packet will have left at `left_ps`, which is later than now. */
 void dfp_costs_complete(dfp_rank *sender, uint8_t traits, uint64_t token, int64_t left_ps);
 
+/* connection.c. A connection is a number below DFP_MAX_CONNECTIONS, among those of a job from one endpoint to another.
+ */
+/* `number` is the workload's own, or zero. */
+uint32_t dfp_connection_of_ranks(const dfp_model *model, const dfp_job *job, uint32_t sender, uint32_t receiver,
+                                 uint32_t number);
+uint32_t dfp_connection_of_message(const dfp_message *message, bool is_outgoing);
+/* Of a job's packet that has come to the running unit, before its message has heard of it. */
+uint32_t dfp_connection_of_arrival(const dfp_network *network, const dfp_packet *packet);
+/* A descriptor's `line`. A rank hands over its transfers one after another, unless its workload names connections. */
+uint64_t dfp_connection_line(const dfp_rank *rank, uint32_t destination, uint32_t connection);
+void dfp_notice_fill(dfp_packet *notice, uint32_t connection, uint32_t value);
+uint32_t dfp_notice_value(const dfp_packet *notice);
+
+/* 40 bits that tell all jobs' connections apart. */
+static inline uint64_t dfp_connection_in_job(uint16_t job, uint32_t connection)
+{
+    return (uint64_t)job * DFP_MAX_CONNECTIONS + connection;
+}
+
+/* Puts the connection into the label's high bits, for a routing that `reads_labels`. */
+static inline void dfp_connection_label(const dfp_model *model, dfp_packet *packet, uint32_t connection)
+{
+    if (dfp_job_reads_labels(model, packet->job))
+        packet->note ^= dfp_connection_in_job(packet->job, connection) << 24;
+}
+
+/* wildcards.c */
+/* NULL where they are not kept. */
+dfp_wild_matches *dfp_wild_matches_of(const dfp_rank *rank);
+/* A receive for that peer and tag has taken the message. */
+void dfp_wild_match_note(const dfp_message *message, uint32_t peer, uint64_t tag, uint64_t token);
+/* The match by which a wider receive took a message that this posted one would take, or NULL. */
+const dfp_wild_match *dfp_wild_match_against(const dfp_rank *rank, const dfp_match_entry *receive);
+
 /* outbox.c */
 void dfp_outbox_add_data(dfp_host *host, dfp_message *message);
 void dfp_outbox_add_errand(dfp_host *host, dfp_errand errand);
@@ -315,7 +381,17 @@ void dfp_outbox_add_lost(dfp_host *host, const dfp_packet *lost);
 /* Lets congestion control see a packet of data or a notice that has arrived. */
 void dfp_outbox_observe(dfp_host *host, const dfp_packet *packet);
 
-void dfp_outbox_end_pause(const dfp_rank *rank, uint32_t peer_endpoint);
+void dfp_outbox_end_pause(const dfp_rank *rank, uint32_t peer_endpoint, uint32_t connection);
+
+static inline dfp_map_key dfp_sender_key(const dfp_host *host, dfp_sender sender)
+{
+    return (dfp_map_key){(uint64_t)host->node->id << 32 | sender.endpoint, sender.connection};
+}
+
+/* Whether a packet from that endpoint, of that job, could leave now. */
+typedef bool (*dfp_way_test)(void *context, uint32_t source, uint16_t job);
+/* Makes the first packet that passes the test the class's next, and returns whether there is one. */
+bool dfp_outbox_bring_forward(dfp_host *host, uint32_t service, dfp_way_test can_leave, void *context);
 
 static inline bool dfp_outbox_is_ready(const dfp_host *host)
 {

@@ -76,6 +76,8 @@ void dfp_hosts_on_control(dfp_scheduler *scheduler, dfp_event *event)
     dfp_hosts_add_active(network, rank->job, -1);
     switch ((dfp_control_kind)(event->value & UINT8_MAX)) {
     case DFP_CONTROL_START:
+        if (dfp_wild_matches_of(rank))
+            dfp_wild_matches_of(rank)->count = 0;
         dfp_rank_start(rank);
         break;
     case DFP_CONTROL_FINISHED:
@@ -95,14 +97,14 @@ void dfp_hosts_on_control(dfp_scheduler *scheduler, dfp_event *event)
         break;
     case DFP_CONTROL_NOTICE:
         dfp_outbox_add_errand(rank->host, (dfp_errand){rank->endpoint, control->peer, (uint32_t)control->token,
-                                                       rank->job, DFP_KIND_NOTICE});
+                                                       (uint32_t)control->tag, rank->job, DFP_KIND_NOTICE});
         break;
     case DFP_CONTROL_COPIED:
         dfp_message_arrive(rank->host, (dfp_packet_kind)traits, control->peer, rank->endpoint, (uint32_t)control->token,
                            true);
         break;
     case DFP_CONTROL_PACED:
-        dfp_outbox_end_pause(rank, control->peer);
+        dfp_outbox_end_pause(rank, control->peer, (uint32_t)control->tag);
         break;
     case DFP_CONTROL_LEFT:
         dfp_rank_wake_at(rank, dfp_rank_spend(rank, 0, network->model.nic.completion_overhead_ps), control->token);
@@ -187,6 +189,8 @@ static void make_ranks(dfp_network *network, uint16_t index, const bool *local)
     state->ranks = DFP_NEW(dfp_rank *, job->ranks);
     state->states = dfp_alloc(state->local_count, state_bytes);
     state->busy_until_ps = DFP_NEW(int64_t, state->local_count * processors);
+    if (job->workload->name_receive)
+        state->wild_matches = DFP_NEW(dfp_wild_matches, state->local_count);
     dfp_rank *rank = state->local_ranks = DFP_NEW(dfp_rank, state->local_count);
     for (uint32_t number = 0; number < job->ranks; number++) {
         if (!local[number])
@@ -236,6 +240,7 @@ bool dfp_hosts_open(dfp_network *network, bool records, dfp_error *error)
     network->hosts = DFP_NEW(dfp_hosts, 1);
     network->hosts->jobs = DFP_NEW(dfp_job_state, model->job_count);
     network->hosts->maps = DFP_NEW(dfp_host_maps, model->shape.units);
+    network->hosts->stall.commits = DFP_NEW(uint64_t, model->job_count);
     network->hosts->keeps_rows = records;
     if (records)
         network->hosts->link_bytes = DFP_NEW(int64_t **, model->shape.units);

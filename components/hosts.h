@@ -21,23 +21,15 @@ int64_t dfp_hosts_active(const dfp_network *network);
  * first link of the unit's first node. NULL if that is nothing. */
 const int64_t *dfp_hosts_link_bytes(const dfp_network *network, uint32_t unit, size_t job);
 
-enum { DFP_STARVING_NOTICES = 100000 };
-
-typedef struct {
-    uint32_t endpoint, job;
-} dfp_starved;
-
-/* This process's lowest endpoint, or UINT32_MAX, where a finite job's data waits while its NIC has sent no data for so
- * many of congestion control's notices, all of a job without end and as large as the packets that they answer. */
-dfp_starved dfp_hosts_find_starved(const dfp_network *network);
-
 /* One thing for which a rank that has not finished waits. */
 typedef struct {
     uint32_t job, rank, order;
-    char text[116];
+    char text[244];
 } dfp_rank_wait;
 
 typedef DFP_ARRAY(dfp_rank_wait) dfp_rank_waits;
 
 /* Appends the waits of the job's first `most` unfinished ranks on this process, a few of each at most. */
 void dfp_hosts_waits(const dfp_network *network, size_t job, size_t most, dfp_rank_waits *waits);
+/* The same for ranks at which a receive with a wildcard has taken a message that another waits for: one line each. */
+void dfp_hosts_thefts(const dfp_network *network, size_t job, size_t most, dfp_rank_waits *thefts);

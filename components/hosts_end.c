@@ -4,7 +4,7 @@
 
 #include "components/host.h"
 
-enum { WAITS_A_RANK = 3 };
+enum { WAITS_A_RANK = 3, RECEIVES_TRACED = 64 };
 
 static void add_wait(dfp_rank_waits *waits, const dfp_rank *rank, uint32_t order, dfp_text *text)
 {
@@ -78,6 +78,40 @@ void dfp_hosts_waits(const dfp_network *network, size_t job, size_t most, dfp_ra
         }
 }
 
+static bool add_theft(dfp_rank_waits *waits, const dfp_rank *rank, const dfp_match_entry *receive)
+{
+    const dfp_job *job = dfp_rank_job(rank);
+    const dfp_wild_match *match = dfp_wild_match_against(rank, receive);
+    dfp_text text = {0};
+
+    if (!match)
+        return false;
+    job->workload->name_receive(job->self, rank, match->token, &text);
+    name_peer_and_tag(&text, ", from", match->any_peer ? DFP_ANY_RANK : match->peer,
+                      match->any_tag ? DFP_ANY_TAG : match->tag);
+    name_peer_and_tag(&text, ", took the message from", match->peer, match->tag);
+    dfp_text_add(&text, " that ");
+    job->workload->name_receive(job->self, rank, ((const dfp_receive *)receive)->token, &text);
+    dfp_text_add(&text, " waits for");
+    add_wait(waits, rank, 0, &text);
+    return true;
+}
+
+void dfp_hosts_thefts(const dfp_network *network, size_t job, size_t most, dfp_rank_waits *thefts)
+{
+    const dfp_job_state *state = &network->hosts->jobs[job];
+
+    for (size_t i = 0; i < state->local_count && most; i++) {
+        const dfp_match_entry *receive = state->local_ranks[i].posted.oldest;
+
+        for (int tried = 0; receive && tried < RECEIVES_TRACED; tried++, receive = receive->newer)
+            if (add_theft(thefts, &state->local_ranks[i], receive)) {
+                most--;
+                break;
+            }
+    }
+}
+
 /* Those that still expect packets are in `incoming` too, and are freed from there. */
 static void free_if_whole(dfp_message *message)
 {
@@ -97,6 +131,9 @@ static void free_job(const dfp_job *job, dfp_job_state *state)
             free_if_whole((dfp_message *)message);
         }
     }
+    for (size_t i = 0; state->wild_matches && i < state->local_count; i++)
+        free(state->wild_matches[i].items);
+    free(state->wild_matches);
     if (state->share && job->workload->close)
         job->workload->close(state->share);
     free(state->posted_index.entries);
@@ -157,7 +194,7 @@ void dfp_hosts_free(dfp_network *network)
             free(hosts->all.items[i]->outboxes[service].errands.items);
             free(hosts->all.items[i]->outboxes[service].lost.items);
         }
-        free(hosts->all.items[i]->senders.endpoints.items);
+        free(hosts->all.items[i]->senders.heard.items);
         free(hosts->all.items[i]);
     }
     for (uint32_t unit = 0; hosts->link_bytes && unit < network->model.shape.units; unit++) {
@@ -169,6 +206,7 @@ void dfp_hosts_free(dfp_network *network)
     free(hosts->all.items);
     free(hosts->completions.items);
     free(hosts->inventory.items);
+    free(hosts->stall.commits);
     free(hosts->maps);
     free(hosts->jobs);
     free(hosts);

@@ -33,6 +33,8 @@ static void code_errand(const dfp_model *model, dfp_codec *codec, dfp_errand *er
     DFP_CODE(codec, errand->value);
     DFP_CODE_BELOW(codec, errand->job, model->job_count);
     DFP_CODE_BELOW(codec, errand->kind, DFP_KIND_ACK + 1);
+    if (dfp_code_since(codec, 2))
+        DFP_CODE_BELOW(codec, errand->connection, DFP_MAX_CONNECTIONS);
 }
 
 /* Format 1 has the lost packets among the errands, where they differ by having a size. */
@@ -67,6 +69,8 @@ static void code_outbox(const dfp_model *model, dfp_codec *codec, dfp_outbox *ou
     for (size_t i = outbox->errands.first; i < outbox->errands.count; i++)
         code_errand(model, codec, &outbox->errands.items[i]);
     dfp_code_packets(model, codec, &outbox->lost);
+    DFP_CODE(codec, outbox->errand_bytes);
+    dfp_code_check(codec, !outbox->errand_bytes || outbox->turn_first || outbox->lost.count);
 }
 
 static void code_senders(dfp_codec *codec, dfp_host *host)
@@ -77,10 +81,12 @@ static void code_senders(dfp_codec *codec, dfp_host *host)
     DFP_CODE_BELOW(codec, senders->period, DFP_NEVER);
     DFP_CODE(codec, senders->count_before);
     dfp_code_pacing(codec, &senders->ledger);
-    DFP_CODE_LENGTH(codec, senders->endpoints);
-    for (size_t i = 0; i < senders->endpoints.count && !codec->failed; i++) {
-        DFP_CODE_BELOW(codec, senders->endpoints.items[i], host->network->model.shape.endpoints);
-        const dfp_map_key key = {host->node->id, senders->endpoints.items[i]};
+    DFP_CODE_LENGTH(codec, senders->heard);
+    for (size_t i = 0; i < senders->heard.count && !codec->failed; i++) {
+        DFP_CODE_BELOW(codec, senders->heard.items[i].endpoint, host->network->model.shape.endpoints);
+        if (dfp_code_since(codec, 2))
+            DFP_CODE(codec, senders->heard.items[i].connection);
+        const dfp_map_key key = dfp_sender_key(host, senders->heard.items[i]);
 
         if (codec->restores && dfp_code_check(codec, !dfp_map_get(heard, key)))
             dfp_map_put(heard, key, host);
@@ -98,6 +104,7 @@ void dfp_code_host(dfp_codec *codec, dfp_host *host)
     DFP_CODE(codec, host->counter);
     DFP_CODE(codec, host->copy_until_ps);
     DFP_CODE(codec, host->had_the_turn);
+    host->merges_connections = !dfp_code_since(codec, 2) || dfp_code_unsigned(codec, host->merges_connections, 1);
     dfp_code_turns(codec, &host->turns);
     code_senders(codec, host);
     dfp_code_messages(codec, host);
@@ -149,6 +156,20 @@ static void code_latest(dfp_codec *codec, int64_t *time_ps)
     *time_ps = dfp_max(*time_ps, dfp_code_signed(codec, *time_ps, INT64_MAX));
 }
 
+/* The root has the whole stall, and the others no more than its start. */
+static void code_stall(dfp_network *network, dfp_codec *codec)
+{
+    dfp_stall *stall = &network->hosts->stall;
+
+    code_latest(codec, &stall->since_ps);
+    code_latest(codec, &stall->moved_ps);
+    dfp_code_share(codec, &stall->old);
+    for (size_t job = 0; job < network->model.job_count; job++) {
+        dfp_code_share(codec, &network->hosts->jobs[job].commits);
+        dfp_code_share(codec, &stall->commits[job]);
+    }
+}
+
 /* `unfinished` follows from the ranks. */
 void dfp_code_job_totals(dfp_network *network, dfp_codec *codec)
 {
@@ -172,5 +193,7 @@ void dfp_code_job_totals(dfp_network *network, dfp_codec *codec)
             dfp_code_share(codec, &totals->offers.waiting_after);
         }
     }
+    if (dfp_code_since(codec, 2))
+        code_stall(network, codec);
     dfp_hosts_drop_inventory(network->hosts);
 }

@@ -93,12 +93,29 @@ static void code_posted(dfp_codec *codec, dfp_rank *rank)
     }
 }
 
+static void code_wild_matches(dfp_codec *codec, const dfp_rank *rank)
+{
+    dfp_wild_matches *matches = dfp_wild_matches_of(rank);
+
+    if (!matches || !dfp_code_since(codec, 2))
+        return;
+    DFP_CODE_LENGTH(codec, *matches);
+    for (size_t i = 0; i < matches->count; i++) {
+        DFP_CODE(codec, matches->items[i].token);
+        DFP_CODE(codec, matches->items[i].tag);
+        DFP_CODE(codec, matches->items[i].peer);
+        DFP_CODE(codec, matches->items[i].any_peer);
+        DFP_CODE(codec, matches->items[i].any_tag);
+    }
+}
+
 void dfp_code_match_lists(dfp_codec *codec, dfp_rank *rank)
 {
     const dfp_match_entry *entry = codec->restores ? NULL : rank->unexpected.oldest;
     dfp_message message;
 
     code_posted(codec, rank);
+    code_wild_matches(codec, rank);
     for (; code_more(codec, entry); entry = entry ? entry->newer : NULL) {
         if (!code_message(codec, rank->host, (const dfp_message *)entry, &message) || !codec->restores)
             continue;
@@ -161,8 +178,10 @@ static dfp_map_key code_flow_key(dfp_codec *codec, const dfp_host *host, const d
     const dfp_map_key key = flow ? flow->key : (dfp_map_key){0};
     const uint64_t own = dfp_code_unsigned(codec, (key.high >> 32) - first, model->shape.endpoints_per_nic - 1);
     const uint64_t peer = dfp_code_unsigned(codec, (uint32_t)key.high, model->shape.endpoints - 1);
+    const uint64_t low = dfp_code_unsigned(codec, key.low, UINT64_MAX);
 
-    return (dfp_map_key){(first + own) << 32 | peer, dfp_code_unsigned(codec, key.low, dfp_service_count(model) - 1)};
+    return (dfp_map_key){(first + own) << 32 | peer,
+                         dfp_code_check(codec, (uint8_t)low < dfp_service_count(model)) ? low : 0};
 }
 
 static void code_flow(dfp_codec *codec, dfp_host *host, dfp_flow *flow)

@@ -14,7 +14,7 @@ typedef struct dfp_model dfp_model;
 typedef struct dfp_job dfp_job;
 typedef struct dfp_rank dfp_rank; /* components/rank.h */
 
-enum { DFP_MAX_JOBS = UINT16_MAX, DFP_MAX_TALLIES = 4 };
+enum { DFP_MAX_JOBS = UINT16_MAX, DFP_MAX_CONNECTIONS = 1 << 24, DFP_MAX_TALLIES = 4 };
 
 #define DFP_DEFAULT_CLASS "default"
 
@@ -84,6 +84,14 @@ typedef struct {
     /* For a job with an `open_loop` load, when the run has ended: calls dfp_rank_count_offer for each message that was
      * due before `end_ps`, and that the rank has not started. */
     void (*count_unstarted)(const void *self, dfp_rank *rank, int64_t end_ps);
+
+    /* After `prepare`: whether its keys or files make it `endless`. */
+    bool (*is_endless)(const void *self);
+    /* Which of several connections between two ranks a put with that tag takes, from 0. It is asked at both ends. */
+    uint32_t (*connection)(const void *self, const dfp_rank *rank, uint64_t tag);
+    /* Appends a few words for the receive with that token. With this, a stuck job's report names the receives whose
+     * wildcards took what others wait for, at the price of a record of each such match. */
+    void (*name_receive)(const void *self, const dfp_rank *rank, uint64_t token, dfp_text *text);
 } dfp_workload;
 
 struct dfp_job {
@@ -119,16 +127,21 @@ static inline uint32_t dfp_job_endpoint(const dfp_job *job, uint32_t rank)
     return job->endpoints[rank / job->ranks_per_node];
 }
 
+static inline bool dfp_job_is_endless(const dfp_job *job)
+{
+    return job->workload->endless || (job->workload->is_endless && job->workload->is_endless(job->self));
+}
+
 /* Whether a run waits for it to end. */
 static inline bool dfp_job_is_finite(const dfp_job *job)
 {
-    return !job->repeats && !job->workload->endless && !job->absent;
+    return !job->repeats && !dfp_job_is_endless(job) && !job->absent;
 }
 
 enum { DFP_WINDOW_VALUES = 4 };
 
-/* What a NIC keeps for its congestion control about one peer. Plain data, zero at first. Only a control with `pace` may
- * use more than the first DFP_WINDOW_VALUES. */
+/* What a NIC keeps for its congestion control about one connection. Plain data, zero at first. Only a control with
+ * `pace` may use more than the first DFP_WINDOW_VALUES. */
 typedef struct {
     int64_t values[12];
 } dfp_pacing;
@@ -146,8 +159,8 @@ typedef struct {
     /* Whether no notice is awaited, so that the NIC may forget the peer. */
     bool (*is_settled)(const void *self, const dfp_pacing *pacing);
 
-    /* At the receiver, for each packet of data, with the number of endpoints that it has heard from lately: whether
-     * to send a notice back, and its value. */
+    /* At the receiver, for each packet of data, with the number of connections that it has heard from lately: whether
+     * to send a notice back, and its value. On a connection whose number is above 255, a value stops at 65,535. */
     bool (*on_data)(const void *self, uint32_t senders, uint32_t *value);
     /* Optional: how long the receiver keeps that notice back, whose value it may change. It has one ledger for all its
      * senders. */
@@ -157,7 +170,7 @@ typedef struct {
     /* A control by rates has these and `is_settled` in place of all the above. The receiver sends a notice for each
      * packet of data that is marked. This one is called when the model is complete. */
     bool (*accept)(void *self, const dfp_model *model, dfp_error *error);
-    /* A packet leaves, and may be given a label. Returns the earliest time for the next. */
+    /* A packet leaves, and may be given a label below 2^24. Returns the earliest time for the next. */
     int64_t (*pace)(const void *self, dfp_pacing *pacing, dfp_packet *packet, int64_t now_ps);
     void (*on_mark)(const void *self, dfp_pacing *pacing, int64_t now_ps);
 

@@ -38,8 +38,11 @@ static void leave(dfp_map *index, dfp_map_key key, const dfp_match_ring *place)
 static void index_entry(dfp_match_list *list, dfp_match_entry *entry, bool is_message)
 {
     join(list->index, key_of(list, entry->peer, entry->tag), &entry->alike, entry);
-    if (is_message)
-        join(list->index, key_of(list, DFP_ANY_RANK, entry->tag), &entry->same_tag, entry);
+    if (!is_message)
+        return;
+    join(list->index, key_of(list, DFP_ANY_RANK, entry->tag), &entry->same_tag, entry);
+    if (entry->tag != DFP_ANY_TAG)
+        join(list->index, key_of(list, entry->peer, DFP_ANY_TAG), &entry->same_peer, entry);
 }
 
 static void add(dfp_match_list *list, dfp_match_entry *entry, uint32_t peer, uint64_t tag, bool is_message)
@@ -66,11 +69,6 @@ void dfp_match_add_message(dfp_match_list *messages, dfp_match_entry *entry, uin
     add(messages, entry, peer, tag, true);
 }
 
-static bool takes(uint32_t wanted_peer, uint64_t wanted_tag, uint32_t peer, uint64_t tag)
-{
-    return (wanted_peer == peer || wanted_peer == DFP_ANY_RANK) && (wanted_tag == tag || wanted_tag == DFP_ANY_TAG);
-}
-
 static dfp_match_entry *oldest_under(const dfp_match_list *list, uint32_t peer, uint64_t tag)
 {
     const dfp_match_ring *place = dfp_map_get(list->index, key_of(list, peer, tag));
@@ -86,6 +84,8 @@ static dfp_match_entry *take(dfp_match_list *list, dfp_match_entry *entry)
         leave(list->index, key_of(list, entry->peer, entry->tag), &entry->alike);
     if (entry->same_tag.entry)
         leave(list->index, key_of(list, DFP_ANY_RANK, entry->tag), &entry->same_tag);
+    if (entry->same_peer.entry)
+        leave(list->index, key_of(list, entry->peer, DFP_ANY_TAG), &entry->same_peer);
     *(entry->older ? &entry->older->newer : &list->oldest) = entry->newer;
     *(entry->newer ? &entry->newer->older : &list->newest) = entry->older;
     list->wildcards -= is_wild(entry);
@@ -97,7 +97,7 @@ dfp_match_entry *dfp_match_take_receive(dfp_match_list *receives, uint32_t peer,
 {
     dfp_match_entry *best = receives->is_indexed ? NULL : receives->oldest;
 
-    while (best && !takes(best->peer, best->tag, peer, tag))
+    while (best && !dfp_match_fits(best->peer, best->tag, peer, tag))
         best = best->newer;
     for (int wild = 0; receives->is_indexed && wild < (receives->wildcards ? 4 : 1); wild++) {
         dfp_match_entry *entry = oldest_under(receives, wild & 1 ? DFP_ANY_RANK : peer, wild & 2 ? DFP_ANY_TAG : tag);
@@ -112,9 +112,9 @@ dfp_match_entry *dfp_match_take_message(dfp_match_list *messages, uint32_t peer,
 {
     dfp_match_entry *entry = messages->oldest;
 
-    if (messages->is_indexed && tag != DFP_ANY_TAG)
+    if (messages->is_indexed && (peer != DFP_ANY_RANK || tag != DFP_ANY_TAG))
         return take(messages, oldest_under(messages, peer, tag));
-    while (entry && !takes(peer, tag, entry->peer, entry->tag))
+    while (entry && !dfp_match_fits(peer, tag, entry->peer, entry->tag))
         entry = entry->newer;
     return take(messages, entry);
 }

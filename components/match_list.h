@@ -14,8 +14,8 @@ typedef struct dfp_match_ring {
 /* The first member of what is listed. A receive's peer and tag may be wildcards. */
 typedef struct dfp_match_entry {
     struct dfp_match_entry *older, *newer;
-    dfp_match_ring alike;    /* Of the same peer and tag. */
-    dfp_match_ring same_tag; /* A message is also filed under any peer. */
+    dfp_match_ring alike;               /* Of the same peer and tag. */
+    dfp_match_ring same_tag, same_peer; /* A message is also filed under any peer, and under any tag. */
     uint64_t tag, serial;
     uint32_t peer;
 } dfp_match_entry;
@@ -31,6 +31,12 @@ typedef struct {
 
 void dfp_match_add_receive(dfp_match_list *receives, dfp_match_entry *entry, uint32_t peer, uint64_t tag);
 void dfp_match_add_message(dfp_match_list *messages, dfp_match_entry *entry, uint32_t peer, uint64_t tag);
+
+/* Whether a receive for the first peer and tag takes a message of the second. */
+static inline bool dfp_match_fits(uint32_t wanted_peer, uint64_t wanted_tag, uint32_t peer, uint64_t tag)
+{
+    return (wanted_peer == peer || wanted_peer == DFP_ANY_RANK) && (wanted_tag == tag || wanted_tag == DFP_ANY_TAG);
+}
 
 /* Both remove and return the oldest entry that fits, or NULL: the receive for a message, or the message for a receive.
  */

@@ -38,6 +38,7 @@ void dfp_message_submit(dfp_rank *rank, dfp_descriptor descriptor)
 
     descriptor.rank = rank->number;
     descriptor.job = rank->job;
+    descriptor.line = dfp_connection_line(rank, descriptor.destination, descriptor.connection);
     host->network->model.nic_model->submit(host->network, host->node, rank->endpoint, &descriptor);
 }
 
@@ -50,11 +51,16 @@ void dfp_message_send_handshake(dfp_rank *rank, uint32_t peer, uint32_t id, dfp_
         post_arrival(rank, peer, kind, rank->endpoint, id, dfp_rank_now_ps(rank) + model->nic.local_latency_ps);
         return;
     }
+    const uint32_t connection = dfp_connection_of_ranks(model, dfp_rank_job(rank), rank->number, peer, 0);
+
     dfp_hosts_add_active(rank->network, rank->job, 1);
     if (model->nic_model->submit)
-        dfp_message_submit(rank, (dfp_descriptor){.destination = destination, .message = id, .kind = (uint8_t)kind});
+        dfp_message_submit(
+            rank, (dfp_descriptor){
+                      .connection = connection, .destination = destination, .message = id, .kind = (uint8_t)kind});
     else
-        dfp_outbox_add_errand(rank->host, (dfp_errand){rank->endpoint, destination, id, rank->job, (uint8_t)kind});
+        dfp_outbox_add_errand(rank->host,
+                              (dfp_errand){rank->endpoint, destination, id, connection, rank->job, (uint8_t)kind});
 }
 
 /* Returns when the node has copied a message, after all that it was given before. */
@@ -96,6 +102,7 @@ void dfp_message_send_data(dfp_message *message)
         dfp_message_submit(message->rank, (dfp_descriptor){
                                               .bytes = message->bytes,
                                               .token = message->token,
+                                              .connection = dfp_connection_of_message(message, true),
                                               .destination = message->peer_endpoint,
                                               .message = message->id,
                                               .kind = message->bytes ? DFP_KIND_DATA : DFP_KIND_EMPTY,
@@ -207,6 +214,7 @@ void dfp_rank_receive(dfp_rank *rank, uint32_t peer, uint64_t tag, uint64_t toke
     dfp_message *message = (dfp_message *)dfp_match_take_message(&rank->unexpected, peer, tag);
 
     if (message) {
+        dfp_wild_match_note(message, peer, tag, token);
         match(message, token, rank->processor);
         return;
     }
@@ -226,6 +234,7 @@ static void offer(dfp_message *message)
         dfp_match_add_message(&rank->unexpected, &message->entry, message->peer, message->tag);
         return;
     }
+    dfp_wild_match_note(message, receive->entry.peer, receive->entry.tag, receive->token);
     match(message, receive->token, receive->processor);
     dfp_spares_give(&dfp_hosts_of(rank)->spare_receives, receive);
 }
@@ -277,7 +286,7 @@ static void count_arrival(const dfp_message *message)
     if (message->traits & DFP_TRAIT_PROTOCOL)
         return;
     /* In a steady state, those that arrive after the warm-up are a fair sample, however many are under way. */
-    if (now_ps >= network->model.measure_start_ps || !dfp_rank_job(rank)->workload->endless)
+    if (now_ps >= network->model.measure_start_ps || !dfp_job_is_endless(dfp_rank_job(rank)))
         dfp_histogram_add(&totals->latency_ps, now_ps - message->sent_ps);
     if (dfp_draw_hits(dfp_hash_pair(network->trace_salt, (uint64_t)message->peer_endpoint << 32 | message->id),
                       network->model.message_chance))

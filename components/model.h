@@ -43,6 +43,7 @@ typedef struct {
 } dfp_router_settings;
 
 enum { DFP_INJECT_ON_FIRST_CLASS, DFP_INJECT_ON_ALL };
+enum { DFP_CONNECT_PER_RANK, DFP_CONNECT_PER_NODE };
 
 typedef struct {
     int64_t payload_bytes, header_bytes;
@@ -54,6 +55,7 @@ typedef struct {
     int64_t inline_bytes, put_inline_bytes;
     int64_t inline_bits_per_second, copy_bits_per_second, get_bits_per_second;
     bool copies_while_arriving;
+    int connections;
 } dfp_nic_settings;
 
 typedef struct {
@@ -143,7 +145,7 @@ struct dfp_model {
     dfp_phase *later_phases; /* In order of time. Preparing the model completes them. */
     size_t later_phase_count;
     bool no_traffic; /* The open-loop sources are off. */
-    dfp_job *jobs;   /* Before the model is prepared, each needs only `workload` and `repeats`. */
+    dfp_job *jobs;   /* Before the model is prepared, each needs only `workload`, `self` and `repeats`. */
     size_t job_count;
     const dfp_congestion *congestion; /* May be NULL. */
     void *congestion_self;

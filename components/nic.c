@@ -1,4 +1,5 @@
 /* What all NIC models share, off the hot path. */
+#include "components/host.h"
 #include "components/nic_steps.h"
 #include "components/order.h"
 
@@ -21,6 +22,14 @@ uint32_t dfp_nic_best_port(const dfp_model *model, const dfp_node *node, uint32_
         }
     }
     return best;
+}
+
+uint32_t dfp_nic_ordered_port(const dfp_model *model, const dfp_node *node, uint32_t source, uint32_t vc_class,
+                              int64_t now_ps)
+{
+    const uint32_t port = source % node->ports;
+
+    return dfp_nic_port_is_down(model, node, port, now_ps) ? dfp_nic_best_port(model, node, vc_class, now_ps) : port;
 }
 
 DFP_COLD void dfp_nic_set_stalled(const dfp_model *model, dfp_node *node, bool stalled, int64_t now_ps)
@@ -69,17 +78,19 @@ void dfp_nic_enrol_again(dfp_network *network, dfp_endpoint *endpoint, dfp_packe
         packet->flags |= dfp_nic_watch_flags(network, packet);
 }
 
-dfp_packet dfp_nic_copy_of(const dfp_packet *lost)
+dfp_packet dfp_nic_copy_of(const dfp_model *model, const dfp_packet *lost)
 {
     return (dfp_packet){.bytes = lost->bytes,
                         .source = lost->source,
                         .destination = lost->destination,
                         .flags = lost->flags & (DFP_PACKET_OF_JOB | DFP_PACKET_RESPONSE),
+                        .note = dfp_job_reads_labels(model, lost->job) ? lost->note : 0,
                         .message = lost->message,
                         .job = lost->job,
                         .kind = lost->kind,
                         .is_control = lost->is_control,
                         .follows_last_news = lost->follows_last_news,
+                        .has_long_connection = lost->has_long_connection,
                         .payload = lost->payload};
 }
 

@@ -25,6 +25,8 @@ typedef struct {
 typedef struct {
     int64_t bytes;
     uint64_t token;
+    uint64_t line; /* A job's transfers with the same one leave in order, and others take turns with them. */
+    uint32_t connection;
     uint32_t rank, destination; /* The rank that asks, and the far endpoint. */
     uint32_t message;           /* What its packets, and their responses, carry in that field. */
     uint16_t job;
@@ -54,6 +56,8 @@ struct dfp_nic_model {
     /* Shows the packets that have been delivered, and whose credit has not been returned. */
     void (*visit_owed)(const dfp_model *model, const dfp_node *node, dfp_owed_visitor visit, void *context);
     void (*release)(const dfp_model *model, dfp_node *node);
+    /* The longest for which it keeps a packet back that the links would take. */
+    int64_t (*longest_pause_ps)(const dfp_model *model);
     /* Saves or restores its `nic_state_bytes`. A model that has any cannot be checkpointed without it. */
     void (*code)(const dfp_model *model, dfp_node *node, dfp_codec *codec);
 };

@@ -65,11 +65,7 @@ static dfp_aries_state *state_of(const dfp_model *model, const dfp_node *node, u
 
 static void submit(dfp_network *network, dfp_node *node, uint32_t endpoint, const dfp_descriptor *descriptor)
 {
-    dfp_aries_state *state = state_of(&network->model, node, endpoint);
-    const uint32_t engine = descriptor->in_blocks ? DFP_ARIES_BTE : DFP_ARIES_FMA;
-
-    *DFP_PUSH(state->transfers[engine]) = *descriptor;
-    dfp_aries_note_stock(state, DFP_ARIES_FIRST_ENGINE + engine, state->transfers[engine].count);
+    dfp_aries_add_transfer(state_of(&network->model, node, endpoint), descriptor);
     ((dfp_nic *)node->queues)->host->ready_services = 1;
 }
 
@@ -166,13 +162,26 @@ static void visit_owed(const dfp_model *model, const dfp_node *node, dfp_owed_vi
                 visit(context, node, &states[i].unanswered[line].items[k]);
 }
 
+static int64_t longest_pause_ps(const dfp_model *model)
+{
+    const dfp_aries_nic *config = model->nic_self;
+    int64_t engine_ps = 0;
+
+    for (size_t i = 0; i < DFP_ARIES_ENGINES; i++)
+        engine_ps = dfp_max(engine_ps, config->engines[i].full_packet_ps + config->engines[i].gap_ps);
+    return engine_ps + config->bare_ps + dfp_aries_pipeline_ps(config, model->nic.payload_bytes) +
+           model->nic.read_latency_ps;
+}
+
 static void release(const dfp_model *model, dfp_node *node)
 {
     dfp_aries_state *states = dfp_nic_state(model, node);
 
     for (uint32_t i = 0; i < model->shape.endpoints_per_nic; i++) {
-        for (size_t engine = 0; engine < DFP_ARIES_ENGINES; engine++)
-            free(states[i].transfers[engine].items);
+        for (size_t engine = 0; engine < DFP_ARIES_ENGINES; engine++) {
+            free(states[i].transfers[engine].in_turn.items);
+            free(states[i].transfers[engine].behind.items);
+        }
         for (size_t line = 0; line < DFP_ARIES_ANSWERS; line++)
             free(states[i].unanswered[line].items);
         for (size_t line = 0; line < DFP_COUNT(states[i].lost); line++)
@@ -193,5 +202,6 @@ const dfp_nic_model dfp_nic_aries = {
     .submit = submit,
     .visit_owed = visit_owed,
     .release = release,
+    .longest_pause_ps = longest_pause_ps,
     .code = dfp_aries_code,
 };

@@ -30,13 +30,18 @@ typedef struct {
     } engines[DFP_ARIES_ENGINES];
 } dfp_aries_nic;
 
+/* What one engine has to move. The first transfer of each line takes turns with the others, a packet each. */
+typedef struct {
+    DFP_QUEUE(dfp_descriptor) in_turn, behind;
+} dfp_aries_transfers;
+
 /* One endpoint's NIC. */
 typedef struct {
     int64_t sender_free_ps, receiver_free_ps, engine_free_ps[DFP_ARIES_ENGINES];
     uint32_t outstanding; /* Requests without a response. */
     uint32_t turn;        /* The supply of packets that is asked first. */
     uint32_t stocked;     /* A bit for each supply whose queue below is not empty. */
-    DFP_QUEUE(dfp_descriptor) transfers[DFP_ARIES_ENGINES];
+    dfp_aries_transfers transfers[DFP_ARIES_ENGINES];
     dfp_packet_queue unanswered[DFP_ARIES_ANSWERS]; /* Requests, with the time from which a response may go. */
     dfp_packet_queue lost[2];                       /* Requests and responses that are to be sent again. */
 } dfp_aries_state;
@@ -79,6 +84,11 @@ static inline bool dfp_aries_holds_credits(const dfp_model *model)
 {
     return model->needs.response_class;
 }
+
+/* nic_aries_transfers.c */
+void dfp_aries_add_transfer(dfp_aries_state *state, const dfp_descriptor *transfer);
+/* After a packet of the engine's first transfer, which is done if it has no bytes left. */
+void dfp_aries_pass_turn(dfp_aries_state *state, uint32_t engine);
 
 void dfp_aries_code(const dfp_model *model, dfp_node *node, dfp_codec *codec);
 void dfp_aries_pump(dfp_network *network, dfp_node *node, int64_t now_ps);

@@ -22,9 +22,7 @@ typedef struct {
     int64_t open_ps;
 } way;
 
-enum { ANY_PORT = UINT16_MAX };
-
-DFP_INLINE void find_way(const sender *from, bool for_response, uint32_t port, way *found)
+DFP_INLINE void find_way(const sender *from, bool for_response, bool is_ordered, way *found)
 {
     const dfp_model *model = &from->network->model;
     const dfp_node *node = from->node;
@@ -32,10 +30,13 @@ DFP_INLINE void find_way(const sender *from, bool for_response, uint32_t port, w
         for_response && model->needs.response_class ? model->needs.response_class : model->injection_class;
 
     found->known = true;
-    found->port = port == ANY_PORT || dfp_nic_port_is_down(model, node, port, from->now_ps)
-                      ? dfp_nic_best_port(model, node, vc_class, from->now_ps)
-                      : port;
-    found->vc = dfp_port_pick_vc(model, node, found->port, vc_class);
+    if (is_ordered) {
+        found->port = dfp_nic_ordered_port(model, node, from->endpoint->source.id, vc_class, from->now_ps);
+        found->vc = dfp_port_ordered_vc(model, vc_class, from->endpoint->source.id);
+    } else {
+        found->port = dfp_nic_best_port(model, node, vc_class, from->now_ps);
+        found->vc = dfp_port_pick_vc(model, node, found->port, vc_class);
+    }
     found->has_credit = dfp_port_has_credit(model, node, found->port, found->vc, model->packet_bytes);
     /* A port holds one packet besides the one that it is sending. */
     found->open_ps = node->links[found->port].free_ps - model->classes[DFP_HOST_CLASS].full_packet_ps;
@@ -86,6 +87,7 @@ static void respond(const sender *from, const way *out, uint32_t line)
     dfp_packet made = {
         .destination = request->source,
         .flags = DFP_PACKET_RESPONSE | (request->flags & DFP_PACKET_OF_JOB),
+        .note = from->network->model.needs.reads_labels ? request->note : 0,
         .message = request->message,
         .job = request->job,
         .kind = line == DFP_ARIES_READS ? DFP_KIND_GOT : DFP_KIND_ACK,
@@ -105,7 +107,7 @@ static void request(const sender *from, const way *out, uint32_t engine)
 {
     const dfp_model *model = &from->network->model;
     dfp_hosts *hosts = from->network->hosts;
-    dfp_descriptor *transfer = DFP_FRONT(from->state->transfers[engine]);
+    dfp_descriptor *transfer = DFP_FRONT(from->state->transfers[engine].in_turn);
     dfp_packet made = {
         .destination = transfer->destination,
         .flags = DFP_PACKET_OF_JOB,
@@ -117,26 +119,26 @@ static void request(const sender *from, const way *out, uint32_t engine)
     };
 
     made.bytes = dfp_aries_wire_bytes(from->config, from->config->request_flits, dfp_aries_carried_bytes(&made));
+    dfp_connection_label(model, &made, transfer->connection);
     commit(from, out, &made, NULL);
     from->state->engine_free_ps[engine] =
         from->now_ps + (made.payload == model->nic.payload_bytes
                             ? from->config->engines[engine].full_packet_ps
                             : dfp_serialisation_ps(made.payload, from->config->engines[engine].bits_per_second));
-    if ((transfer->bytes -= made.payload))
-        return;
-    from->state->engine_free_ps[engine] += from->config->engines[engine].gap_ps;
-    hosts->now_ps = from->now_ps;
-    if (made.kind == DFP_KIND_DATA || made.kind == DFP_KIND_EMPTY)
-        dfp_costs_complete(hosts->jobs[transfer->job].ranks[transfer->rank], transfer->traits, transfer->token,
-                           from->node->links[out->port].free_ps);
-    DFP_DROP_FRONT(from->state->transfers[engine]);
-    dfp_aries_note_stock(from->state, DFP_ARIES_FIRST_ENGINE + engine, from->state->transfers[engine].count);
+    if (!(transfer->bytes -= made.payload)) {
+        from->state->engine_free_ps[engine] += from->config->engines[engine].gap_ps;
+        hosts->now_ps = from->now_ps;
+        if (made.kind == DFP_KIND_DATA || made.kind == DFP_KIND_EMPTY)
+            dfp_costs_complete(hosts->jobs[transfer->job].ranks[transfer->rank], transfer->traits, transfer->token,
+                               from->node->links[out->port].free_ps);
+    }
+    dfp_aries_pass_turn(from->state, engine);
 }
 
 static void resend(const sender *from, const way *out, bool response)
 {
     const dfp_packet *lost = DFP_FRONT(from->state->lost[response]);
-    const dfp_packet copy = dfp_nic_copy_of(lost);
+    const dfp_packet copy = dfp_nic_copy_of(&from->network->model, lost);
 
     commit(from, out, &copy, lost);
     DFP_DROP_FRONT(from->state->lost[response]);
@@ -169,7 +171,7 @@ typedef struct {
     bool lacks_credit;
 } obstacles;
 
-/* Whether the routing keeps a supply's next packet in order, which it would lose among several ports. */
+/* Whether the routing keeps a supply's next packet in order, which it would lose among several ports or VCs. */
 static bool is_ordered(const sender *from, uint32_t supply)
 {
     const dfp_model *model = &from->network->model;
@@ -182,7 +184,7 @@ static bool is_ordered(const sender *from, uint32_t supply)
 
         job = request->flags & DFP_PACKET_OF_JOB ? &model->jobs[request->job] : NULL;
     } else if (supply < DFP_ARIES_OPEN_LOOP) {
-        job = &model->jobs[DFP_FRONT(from->state->transfers[supply - DFP_ARIES_FIRST_ENGINE])->job];
+        job = &model->jobs[DFP_FRONT(from->state->transfers[supply - DFP_ARIES_FIRST_ENGINE].in_turn)->job];
     }
     return model->routing->keeps_order(model->routing_self, job);
 }
@@ -204,9 +206,9 @@ static uint32_t ready_supply(const sender *from, obstacles *found, way *taken)
         }
         if (DFP_UNLIKELY(from->network->model.needs.keeps_order) && is_ordered(from, supply)) {
             out = taken;
-            find_way(from, supply < DFP_ARIES_FIRST_ENGINE, from->endpoint->source.id % from->node->ports, out);
+            find_way(from, supply < DFP_ARIES_FIRST_ENGINE, true, out);
         } else if (!out->known) {
-            find_way(from, supply < DFP_ARIES_FIRST_ENGINE, ANY_PORT, out);
+            find_way(from, supply < DFP_ARIES_FIRST_ENGINE, false, out);
         }
         if (out->has_credit && out->open_ps <= from->now_ps) {
             *taken = *out;

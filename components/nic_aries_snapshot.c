@@ -15,6 +15,28 @@ static void code_descriptor(const dfp_model *model, dfp_codec *codec, dfp_descri
     DFP_CODE(codec, transfer->kind);
     DFP_CODE(codec, transfer->traits);
     DFP_CODE(codec, transfer->in_blocks);
+    if (dfp_code_since(codec, 2)) {
+        DFP_CODE(codec, transfer->line);
+        DFP_CODE_BELOW(codec, transfer->connection, DFP_MAX_CONNECTIONS);
+    }
+}
+
+/* As one list, which sorts itself into the two queues again when it is added in this order. */
+static void code_transfers(const dfp_model *model, dfp_codec *codec, dfp_aries_state *state, uint32_t engine)
+{
+    const dfp_aries_transfers *all = &state->transfers[engine];
+    const size_t in_turn = all->in_turn.count - all->in_turn.first;
+    const size_t count = dfp_code_count(codec, in_turn + all->behind.count - all->behind.first);
+
+    for (size_t i = 0; i < count && !codec->failed; i++) {
+        dfp_descriptor transfer = {0};
+
+        if (!codec->restores)
+            transfer = i < in_turn ? DFP_FRONT(all->in_turn)[i] : DFP_FRONT(all->behind)[i - in_turn];
+        code_descriptor(model, codec, &transfer);
+        if (codec->restores && dfp_code_check(codec, transfer.in_blocks == (engine == DFP_ARIES_BTE)))
+            dfp_aries_add_transfer(state, &transfer);
+    }
 }
 
 void dfp_aries_code(const dfp_model *model, dfp_node *node, dfp_codec *codec)
@@ -28,10 +50,7 @@ void dfp_aries_code(const dfp_model *model, dfp_node *node, dfp_codec *codec)
         DFP_CODE_BELOW(codec, state->turn, DFP_ARIES_SUPPLIES);
         for (uint32_t engine = 0; engine < DFP_ARIES_ENGINES; engine++) {
             DFP_CODE(codec, state->engine_free_ps[engine]);
-            DFP_CODE_QUEUE_LENGTH(codec, state->transfers[engine]);
-            for (size_t i = state->transfers[engine].first; i < state->transfers[engine].count; i++)
-                code_descriptor(model, codec, &state->transfers[engine].items[i]);
-            dfp_aries_note_stock(state, DFP_ARIES_FIRST_ENGINE + engine, state->transfers[engine].count);
+            code_transfers(model, codec, state, engine);
         }
         for (uint32_t line = 0; line < DFP_ARIES_ANSWERS; line++) {
             dfp_code_packets(model, codec, &state->unanswered[line]);

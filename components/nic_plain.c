@@ -18,7 +18,7 @@ static uint32_t inject_for_host(dfp_network *network, dfp_node *node, uint32_t s
 
     if (is_resent) {
         lost = made;
-        made = dfp_nic_copy_of(&lost);
+        made = dfp_nic_copy_of(&network->model, &lost);
     }
     dfp_endpoint *endpoint = &nic->endpoints[made.source - nic->endpoints[0].source.id];
     dfp_packet *packet = dfp_port_send(network, node, port, vc, &made, made.bytes, now_ps, now_ps,
@@ -32,70 +32,113 @@ static uint32_t inject_for_host(dfp_network *network, dfp_node *node, uint32_t s
     return made.bytes;
 }
 
-/* Where the service classes of a NIC with ranks stand. The masks have a bit for each class. */
 typedef struct {
-    uint32_t ready, without_credit;
-    int64_t wake_ps; /* When a link comes free for one of the others. */
-    uint32_t ports[DFP_MAX_SERVICES], vcs[DFP_MAX_SERVICES];
+    uint32_t port, vc;
+} way;
+
+/* What could leave a NIC with ranks or ordered traffic now. */
+typedef struct {
+    const dfp_model *model;
+    const dfp_node *node;
+    int64_t now_ps;
+    uint32_t ready;    /* A bit for each class in which a packet of the ranks can. */
+    dfp_endpoint *due; /* The endpoint whose open-loop packet can, or NULL. */
+    bool lacks_credit;
+    int64_t wake_ps; /* When a link comes free for one of the others, or a packet falls due. */
+    way ways[DFP_MAX_SERVICES], way_of_due;
 } contest;
 
-static void hold_contest(const dfp_model *model, const dfp_node *node, uint32_t wanting, int64_t now_ps, contest *found)
+/* `job` is NULL for open-loop traffic. */
+DFP_INLINE bool find_way(contest *found, uint32_t service, uint32_t source, const dfp_job *job, way *out)
 {
-    found->ready = found->without_credit = 0;
-    found->wake_ps = DFP_NEVER;
-    for (; wanting; wanting &= wanting - 1) {
-        uint32_t service = (uint32_t)__builtin_ctz(wanting);
-        uint32_t vc_class = model->services ? model->services->items[service].injection_class : model->injection_class;
-        uint32_t port = found->ports[service] = node->ports > 1 ? dfp_nic_best_port(model, node, vc_class, now_ps) : 0;
-        uint32_t vc = found->vcs[service] = dfp_port_pick_vc(model, node, port, vc_class);
+    const dfp_model *model = found->model, *own = model->services ? &model->services->items[service].model : model;
+    const dfp_node *node = found->node;
+    const uint32_t vc_class =
+        model->services ? model->services->items[service].injection_class : model->injection_class;
 
-        if (!dfp_port_has_credit(model, node, port, vc, model->packet_bytes))
-            found->without_credit |= 1U << service;
-        else if (node->links[port].free_ps > now_ps)
-            found->wake_ps = dfp_min(found->wake_ps, node->links[port].free_ps);
-        else
+    if (DFP_UNLIKELY(own->needs.keeps_order) && own->routing->keeps_order(own->routing_self, job)) {
+        out->port = dfp_nic_ordered_port(model, node, source, vc_class, found->now_ps);
+        out->vc = dfp_port_ordered_vc(model, vc_class, source);
+    } else {
+        out->port = node->ports > 1 ? dfp_nic_best_port(model, node, vc_class, found->now_ps) : 0;
+        out->vc = dfp_port_pick_vc(model, node, out->port, vc_class);
+    }
+    if (!dfp_port_has_credit(model, node, out->port, out->vc, model->packet_bytes)) {
+        found->lacks_credit = true;
+        return false;
+    }
+    if (node->links[out->port].free_ps <= found->now_ps)
+        return true;
+    found->wake_ps = dfp_min(found->wake_ps, node->links[out->port].free_ps);
+    return false;
+}
+
+static bool can_leave(void *context, uint32_t source, uint16_t index)
+{
+    contest *found = context;
+    const dfp_job *job = &found->model->jobs[index];
+
+    return find_way(found, job->service_class, source, job, &found->ways[job->service_class]);
+}
+
+/* Ordered packets keep to their endpoint's port, so one that must wait lets another endpoint's pass. */
+static void hold_contest(contest *found, dfp_nic *nic)
+{
+    const bool is_ordered = found->model->needs.keeps_order;
+    dfp_endpoint *endpoint = is_ordered ? nic->endpoints : dfp_nic_longest_due(found->model, nic);
+    const dfp_endpoint *end = endpoint + (is_ordered ? found->model->shape.endpoints_per_nic : 1);
+
+    found->ready = 0;
+    found->due = NULL;
+    found->lacks_credit = false;
+    found->wake_ps = DFP_NEVER;
+    for (uint32_t wanting = nic->host ? nic->host->ready_services : 0; wanting; wanting &= wanting - 1) {
+        const uint32_t service = (uint32_t)__builtin_ctz(wanting);
+
+        if (is_ordered ? dfp_outbox_bring_forward(nic->host, service, can_leave, found)
+                       : find_way(found, service, 0, NULL, &found->ways[service]))
             found->ready |= 1U << service;
+    }
+    for (way out; endpoint < end; endpoint++) {
+        const dfp_source *source = &endpoint->source;
+
+        if (source->due_ps > found->now_ps) {
+            found->wake_ps = dfp_min(found->wake_ps, source->due_ps);
+        } else if ((!found->due || source->due_ps < found->due->source.due_ps) &&
+                   find_way(found, 0, source->id, NULL, &out)) {
+            found->due = endpoint;
+            found->way_of_due = out;
+        }
     }
 }
 
-/* `due` is the endpoint whose open-loop packet is due, or NULL. */
-static void inject_winner(dfp_network *network, dfp_node *node, const contest *found, dfp_endpoint *due, int64_t now_ps)
+static void inject_winner(dfp_network *network, dfp_node *node, const contest *found)
 {
-    const dfp_services *services = network->model.services;
     dfp_host *host = ((dfp_nic *)node->queues)->host;
-    uint32_t service = services ? dfp_services_pick(services, &host->turns, found->ready) : 0;
-    uint32_t port = found->ports[service], vc = found->vcs[service], bytes = network->model.packet_bytes;
+    const dfp_services *services = host ? network->model.services : NULL;
+    uint32_t service = services ? dfp_services_pick(services, &host->turns, found->ready | (found->due != NULL)) : 0;
+    uint32_t bytes = network->model.packet_bytes;
 
     /* In the first class, messages and open-loop traffic take turns. */
-    if (service || !due || (host->ready_services & 1 && (host->had_the_turn = !host->had_the_turn)))
-        bytes = inject_for_host(network, node, service, port, vc, now_ps);
-    else
-        dfp_nic_inject(network, node, due, port, vc, now_ps);
+    if (host && found->ready >> service & 1 && (service || !found->due || (host->had_the_turn = !host->had_the_turn)))
+        bytes =
+            inject_for_host(network, node, service, found->ways[service].port, found->ways[service].vc, found->now_ps);
+    else if (found->due)
+        dfp_nic_inject(network, node, found->due, found->way_of_due.port, found->way_of_due.vc, found->now_ps);
     if (services)
         dfp_services_charge(services, &host->turns, service, bytes);
 }
 
-/* A NIC with ranks commits nothing ahead, or a long message would hold up every later one. */
-DFP_COLD static void pump_with_ranks(dfp_network *network, dfp_node *node, int64_t now_ps)
+/* Such a NIC commits nothing ahead, or a long message would hold up every later one. */
+DFP_COLD static void pump_by_contest(dfp_network *network, dfp_node *node, int64_t now_ps)
 {
-    const dfp_model *model = &network->model;
-    dfp_nic *nic = node->queues;
-    contest found = {0};
+    contest found = {&network->model, node, now_ps};
 
-    for (;;) {
-        dfp_endpoint *endpoint = dfp_nic_longest_due(model, nic);
-        const bool is_due = endpoint->source.due_ps <= now_ps;
-
-        hold_contest(model, node, nic->host->ready_services | is_due, now_ps, &found);
-        if (!found.ready) {
-            if (found.without_credit)
-                dfp_nic_set_stalled(model, node, true, now_ps);
-            dfp_nic_wake_at(network, network->scheduler.unit, node,
-                            is_due ? found.wake_ps : dfp_min(found.wake_ps, endpoint->source.due_ps));
-            return;
-        }
-        inject_winner(network, node, &found, is_due ? endpoint : NULL, now_ps);
-    }
+    for (hold_contest(&found, node->queues); found.ready || found.due; hold_contest(&found, node->queues))
+        inject_winner(network, node, &found);
+    if (found.lacks_credit)
+        dfp_nic_set_stalled(&network->model, node, true, now_ps);
+    dfp_nic_wake_at(network, network->scheduler.unit, node, found.wake_ps);
 }
 
 void dfp_nic_pump(dfp_network *network, dfp_node *node, int64_t now_ps)
@@ -106,8 +149,8 @@ void dfp_nic_pump(dfp_network *network, dfp_node *node, int64_t now_ps)
 
     if (DFP_UNLIKELY(node->waiting_ports))
         dfp_nic_set_stalled(model, node, false, now_ps);
-    if (DFP_UNLIKELY(nic->host)) {
-        pump_with_ranks(network, node, now_ps);
+    if (DFP_UNLIKELY(nic->host || model->needs.keeps_order)) {
+        pump_by_contest(network, node, now_ps);
         return;
     }
     for (;;) {
@@ -190,7 +233,7 @@ static void on_timeout(dfp_network *network, dfp_node *node, const dfp_packet *l
 }
 
 const dfp_nic_model dfp_nic_plain = {
-    .element = {"nic", "plain", "Packets go one way, as fast as the host links allow, and the peers take turns."},
+    .element = {"nic", "plain", "Packets go one way, as fast as the host links allow, and the connections take turns."},
     .on_packet = dfp_nic_on_packet,
     .on_credit = dfp_nic_on_credit,
     .on_timer = dfp_nic_on_timer,

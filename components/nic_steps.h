@@ -12,6 +12,9 @@ static inline bool dfp_nic_port_is_down(const dfp_model *model, const dfp_node *
 
 /* The port that is free first, of those that work and have credit for a full packet if there are any. */
 uint32_t dfp_nic_best_port(const dfp_model *model, const dfp_node *node, uint32_t vc_class, int64_t now_ps);
+/* The port to which an endpoint's ordered packets keep, for as long as it works. */
+uint32_t dfp_nic_ordered_port(const dfp_model *model, const dfp_node *node, uint32_t source, uint32_t vc_class,
+                              int64_t now_ps);
 /* Marks every port as waited for, or no longer. */
 void dfp_nic_set_stalled(const dfp_model *model, dfp_node *node, bool stalled, int64_t now_ps);
 
@@ -22,7 +25,7 @@ void dfp_nic_enrol_for_job(dfp_network *network, dfp_endpoint *endpoint, dfp_pac
 void dfp_nic_enrol_again(dfp_network *network, dfp_endpoint *endpoint, dfp_packet *packet, const dfp_packet *lost,
                          int64_t now_ps, int64_t payload_bytes);
 /* A lost packet as its NIC first made it. */
-dfp_packet dfp_nic_copy_of(const dfp_packet *lost);
+dfp_packet dfp_nic_copy_of(const dfp_model *model, const dfp_packet *lost);
 /* After dfp_nic_count_delivery, for a packet that may not be full. */
 void dfp_nic_count_unfilled(dfp_network *network, dfp_endpoint *endpoint, int64_t payload_bytes);
 

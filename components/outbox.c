@@ -1,6 +1,6 @@
-/* What a NIC has to send for its ranks. In each service class, packets without data go first. Then the peers take
- * turns, a packet each, so that messages to one do not block those to another. A message is cut into packets only as
- * they leave. */
+/* What a NIC has to send for its ranks. In each service class, notices and handshakes go first. Then the connections
+ * take turns, a packet each, so that messages on one do not block those on another. A message is cut into packets only
+ * as they leave. */
 #include "components/host.h"
 #include "components/port.h"
 
@@ -23,9 +23,16 @@ static uint32_t service_of(const dfp_host *host, uint16_t job)
     return host->network->model.jobs[job].service_class;
 }
 
-static dfp_map_key flow_key(const dfp_host *host, uint32_t endpoint, uint32_t peer, uint16_t job)
+static dfp_map_key flow_key(const dfp_host *host, uint32_t endpoint, uint32_t peer, uint16_t job, uint32_t connection)
 {
-    return (dfp_map_key){(uint64_t)endpoint << 32 | peer, service_of(host, job)};
+    const uint64_t own = host->merges_connections ? 0 : dfp_connection_in_job(job, connection);
+
+    return (dfp_map_key){(uint64_t)endpoint << 32 | peer, own << 8 | service_of(host, job)};
+}
+
+static uint32_t connection_of(const dfp_flow *flow)
+{
+    return (uint32_t)(flow->key.low >> 8) % DFP_MAX_CONNECTIONS;
 }
 
 static void forget(dfp_host *host, dfp_flow *flow)
@@ -53,7 +60,9 @@ static void file(dfp_host *host, dfp_flow *flow)
     if (flow->first && flow->ready_ps > host->network->hosts->now_ps) {
         flow->is_paced = true;
         dfp_control_post(flow->first->rank, DFP_CONTROL_PACED, 0, flow->ready_ps,
-                         (dfp_control){.to = flow->first->rank->number, .peer = flow->first->peer_endpoint});
+                         (dfp_control){.to = flow->first->rank->number,
+                                       .peer = flow->first->peer_endpoint,
+                                       .tag = connection_of(flow)});
     } else if (flow->first && (!congestion || congestion->allows(self, &flow->pacing))) {
         dfp_outbox *outbox = &host->outboxes[flow->service];
 
@@ -70,10 +79,10 @@ static void file(dfp_host *host, dfp_flow *flow)
 }
 
 /* Finds or makes a flow, which must then be filed. */
-static dfp_flow *recall(dfp_host *host, uint32_t endpoint, uint32_t peer, uint16_t job)
+static dfp_flow *recall(dfp_host *host, uint32_t endpoint, uint32_t peer, uint16_t job, uint32_t connection)
 {
     dfp_map *flows = &host->maps->flows;
-    dfp_map_key key = flow_key(host, endpoint, peer, job);
+    dfp_map_key key = flow_key(host, endpoint, peer, job, connection);
     dfp_flow *flow = dfp_map_get(flows, key);
 
     if (!flow) {
@@ -88,17 +97,18 @@ static dfp_flow *recall(dfp_host *host, uint32_t endpoint, uint32_t peer, uint16
 
 void dfp_outbox_add_data(dfp_host *host, dfp_message *message)
 {
-    dfp_flow *flow = recall(host, message->rank->endpoint, message->peer_endpoint, message->rank->job);
+    dfp_flow *flow = recall(host, message->rank->endpoint, message->peer_endpoint, message->rank->job,
+                            dfp_connection_of_message(message, true));
 
     *(flow->first ? &flow->last->next : &flow->first) = message;
     flow->last = message;
     file(host, flow);
 }
 
-void dfp_outbox_end_pause(const dfp_rank *rank, uint32_t peer_endpoint)
+void dfp_outbox_end_pause(const dfp_rank *rank, uint32_t peer_endpoint, uint32_t connection)
 {
-    dfp_flow *flow =
-        dfp_map_get(&rank->host->maps->flows, flow_key(rank->host, rank->endpoint, peer_endpoint, rank->job));
+    dfp_flow *flow = dfp_map_get(&rank->host->maps->flows,
+                                 flow_key(rank->host, rank->endpoint, peer_endpoint, rank->job, connection));
 
     flow->is_paced = false;
     file(rank->host, flow);
@@ -133,6 +143,9 @@ static void take_errand(const dfp_host *host, dfp_outbox *outbox, dfp_packet *pa
                            .kind = errand.kind,
                            .is_control = true};
     packet->bytes = dfp_packet_wire_bytes(&host->network->model, 0);
+    if (errand.kind == DFP_KIND_NOTICE)
+        dfp_notice_fill(packet, errand.connection, errand.value);
+    dfp_connection_label(&host->network->model, packet, errand.connection);
 }
 
 static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *link_class, int64_t now_ps,
@@ -164,110 +177,112 @@ static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *
     }
     if (pacer_of(host))
         flow->ready_ps = model->congestion->pace(model->congestion_self, &flow->pacing, packet, now_ps);
-    outbox->crowding_notices = 0;
+    dfp_connection_label(model, packet, connection_of(flow));
     outbox->turn_first = flow->next;
     flow->in_turn = false;
     file(host, flow);
+}
+
+/* Errands go first, but for no longer than a full packet takes, or the notices for short packets could fill the link.
+ */
+static bool is_errands_turn(const dfp_host *host, const dfp_outbox *outbox)
+{
+    return outbox->errands.count && outbox->errand_bytes < host->network->model.packet_bytes;
+}
+
+bool dfp_outbox_bring_forward(dfp_host *host, uint32_t service, dfp_way_test can_leave, void *context)
+{
+    dfp_outbox *outbox = &host->outboxes[service];
+
+    if (is_errands_turn(host, outbox))
+        return can_leave(context, DFP_FRONT(outbox->errands)->source, DFP_FRONT(outbox->errands)->job);
+    if (outbox->lost.count)
+        return can_leave(context, DFP_FRONT(outbox->lost)->source, DFP_FRONT(outbox->lost)->job);
+    for (dfp_flow *flow = outbox->turn_first, *before = NULL; flow; before = flow, flow = flow->next) {
+        if (!can_leave(context, flow->first->rank->endpoint, flow->first->rank->job))
+            continue;
+        if (before) {
+            before->next = flow->next;
+            outbox->turn_last = outbox->turn_last == flow ? before : outbox->turn_last;
+            flow->next = outbox->turn_first;
+            outbox->turn_first = flow;
+        }
+        return true;
+    }
+    return false;
 }
 
 bool dfp_outbox_take(dfp_host *host, uint32_t service, const dfp_link_class *link_class, int64_t now_ps,
                      dfp_packet *packet)
 {
     dfp_outbox *outbox = &host->outboxes[service];
-    const bool resends = !outbox->errands.count && outbox->lost.count;
+    const bool runs_errand = is_errands_turn(host, outbox), resends = !runs_errand && outbox->lost.count;
 
     host->network->hosts->now_ps = now_ps;
     if (resends) {
         *packet = *DFP_FRONT(outbox->lost);
         DFP_DROP_FRONT(outbox->lost);
-    } else if (outbox->errands.count) {
+    } else if (runs_errand) {
         take_errand(host, outbox, packet);
     } else {
         take_data(host, outbox, link_class, now_ps, packet);
     }
+    outbox->errand_bytes =
+        runs_errand && (outbox->turn_first || outbox->lost.count) ? outbox->errand_bytes + packet->bytes : 0;
     if (!dfp_outbox_holds_any(outbox))
         host->ready_services &= ~(1U << service);
     return resends;
 }
 
-/* The endpoints heard from in this period of congestion control's memory, or in the one before if those were more. */
-static uint32_t count_senders(dfp_host *host, const dfp_packet *packet)
+/* The connections heard from in this period of congestion control's memory, or in the one before if those were more. */
+static uint32_t count_senders(dfp_host *host, const dfp_packet *packet, uint32_t connection)
 {
     dfp_map *heard = &host->maps->heard;
     dfp_senders *senders = &host->senders;
+    const dfp_sender sender = {packet->source,
+                               host->merges_connections ? 0 : dfp_connection_in_job(packet->job, connection)};
     int64_t period = packet->time_ps / host->network->model.congestion_memory_ps;
 
     if (period != senders->period) {
-        senders->count_before = period == senders->period + 1 ? (uint32_t)senders->endpoints.count : 0;
+        senders->count_before = period == senders->period + 1 ? (uint32_t)senders->heard.count : 0;
         senders->period = period;
-        while (senders->endpoints.count)
-            dfp_map_remove(heard, (dfp_map_key){host->node->id, senders->endpoints.items[--senders->endpoints.count]});
+        while (senders->heard.count)
+            dfp_map_remove(heard, dfp_sender_key(host, senders->heard.items[--senders->heard.count]));
     }
-    if (!dfp_map_get(heard, (dfp_map_key){host->node->id, packet->source})) {
-        dfp_map_put(heard, (dfp_map_key){host->node->id, packet->source}, host);
-        *DFP_PUSH(senders->endpoints) = packet->source;
+    if (!dfp_map_get(heard, dfp_sender_key(host, sender))) {
+        dfp_map_put(heard, dfp_sender_key(host, sender), host);
+        *DFP_PUSH(senders->heard) = sender;
     }
-    return (uint32_t)dfp_max(senders->count_before, (int64_t)senders->endpoints.count);
+    return (uint32_t)dfp_max(senders->count_before, (int64_t)senders->heard.count);
 }
 
-/* Notices go before data. Those of packets no larger than themselves can fill the link, and for ever if their job has
- * no end. */
-static void count_crowding(dfp_host *host, const dfp_packet *answered)
+static void add_notice(dfp_host *host, const dfp_packet *answered, uint32_t connection, uint32_t value)
 {
-    const dfp_model *model = &host->network->model;
-    dfp_outbox *outbox = &host->outboxes[service_of(host, answered->job)];
-
-    outbox->crowding_notices += outbox->turn_first && answered->bytes <= dfp_packet_wire_bytes(model, 0) &&
-                                !dfp_job_is_finite(&model->jobs[answered->job]);
-}
-
-static const dfp_message *first_of_finite_job(const dfp_outbox *outbox)
-{
-    for (const dfp_flow *flow = outbox->turn_first; flow; flow = flow->next)
-        for (const dfp_message *message = flow->first; message; message = message->next)
-            if (dfp_job_is_finite(dfp_rank_job(message->rank)))
-                return message;
-    return NULL;
-}
-
-dfp_starved dfp_hosts_find_starved(const dfp_network *network)
-{
-    dfp_starved first = {UINT32_MAX};
-
-    for (size_t i = 0; i < network->hosts->all.count; i++)
-        for (uint32_t service = 0; service < dfp_service_count(&network->model); service++) {
-            const dfp_outbox *outbox = &network->hosts->all.items[i]->outboxes[service];
-            const dfp_message *message =
-                outbox->crowding_notices >= DFP_STARVING_NOTICES ? first_of_finite_job(outbox) : NULL;
-
-            if (message && message->rank->endpoint < first.endpoint)
-                first = (dfp_starved){message->rank->endpoint, message->rank->job};
-        }
-    return first;
+    dfp_outbox_add_errand(
+        host, (dfp_errand){answered->destination, answered->source, value, connection, answered->job, DFP_KIND_NOTICE});
 }
 
 /* Sends congestion control's notice for a packet of data, now or later, if it has one. */
-static void answer(dfp_host *host, const dfp_packet *packet)
+static void answer(dfp_host *host, const dfp_packet *packet, uint32_t connection)
 {
     const dfp_model *model = &host->network->model;
     const dfp_congestion *congestion = model->congestion;
-    uint32_t senders = count_senders(host, packet), value = 0;
+    uint32_t senders = count_senders(host, packet, connection), value = 0;
     int64_t hold_ps = 0;
 
     if (!congestion->on_data(model->congestion_self, senders, &value))
         return;
-    count_crowding(host, packet);
     if (congestion->hold_ps)
         hold_ps = congestion->hold_ps(model->congestion_self, model, &host->senders.ledger, senders, packet, &value);
     const dfp_message *message =
         hold_ps ? dfp_map_get(&host->maps->incoming, (dfp_map_key){packet->source, packet->message}) : NULL;
 
     if (message)
-        dfp_control_post(message->rank, DFP_CONTROL_NOTICE, 0, packet->time_ps + hold_ps,
-                         (dfp_control){.to = message->rank->number, .peer = packet->source, .token = value});
+        dfp_control_post(
+            message->rank, DFP_CONTROL_NOTICE, 0, packet->time_ps + hold_ps,
+            (dfp_control){.to = message->rank->number, .peer = packet->source, .tag = connection, .token = value});
     else
-        dfp_outbox_add_errand(host,
-                              (dfp_errand){packet->destination, packet->source, value, packet->job, DFP_KIND_NOTICE});
+        add_notice(host, packet, connection, value);
 }
 
 /* For a control by rates: echoes a mark, or hears of one. */
@@ -276,15 +291,13 @@ static void observe_marks(dfp_host *host, const dfp_packet *packet)
     const dfp_model *model = &host->network->model;
 
     if (packet->kind != DFP_KIND_NOTICE) {
-        if (packet->flags & DFP_PACKET_MARKED) {
-            count_crowding(host, packet);
-            dfp_outbox_add_errand(host,
-                                  (dfp_errand){packet->destination, packet->source, 0, packet->job, DFP_KIND_NOTICE});
-        }
+        if (packet->flags & DFP_PACKET_MARKED)
+            add_notice(host, packet, dfp_connection_of_arrival(host->network, packet), 0);
         return;
     }
     /* The echo for a short message comes after its last packet has left, and must slow the next. */
-    dfp_flow *flow = recall(host, packet->destination, packet->source, packet->job);
+    dfp_flow *flow = recall(host, packet->destination, packet->source, packet->job,
+                            dfp_connection_of_arrival(host->network, packet));
 
     model->congestion->on_mark(model->congestion_self, &flow->pacing, packet->time_ps);
     file(host, flow);
@@ -299,13 +312,16 @@ void dfp_outbox_observe(dfp_host *host, const dfp_packet *packet)
         observe_marks(host, packet);
     if (!congestion)
         return;
+    const uint32_t connection = dfp_connection_of_arrival(host->network, packet);
+
     if (packet->kind != DFP_KIND_NOTICE) {
-        answer(host, packet);
+        answer(host, packet, connection);
         return;
     }
-    dfp_flow *flow = dfp_map_get(&host->maps->flows, flow_key(host, packet->destination, packet->source, packet->job));
+    dfp_flow *flow =
+        dfp_map_get(&host->maps->flows, flow_key(host, packet->destination, packet->source, packet->job, connection));
     if (flow) {
-        congestion->on_notice(self, &flow->pacing, packet->message);
+        congestion->on_notice(self, &flow->pacing, dfp_notice_value(packet));
         file(host, flow);
     }
 }

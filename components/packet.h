@@ -87,7 +87,8 @@ typedef struct {
     /* It carries nothing for a workload: a notice, a handshake, a request to get, or an acknowledgement. It takes the
      * links' time, and has no part in loads, latencies or traces. */
     bool is_control : 1;
-    bool follows_last_news : 1; /* It was sent again when the routers knew of the last failure or recovery. */
+    bool follows_last_news : 1;   /* It was sent again when the routers knew of the last failure or recovery. */
+    bool has_long_connection : 1; /* In a notice; see dfp_notice_fill. */
     union {
         bool fills_window; /* Congestion control lets no more follow it until a notice comes. */
         uint8_t payload;   /* In a model with `responses`: in bytes, where `bytes` is rounded up to flits. */

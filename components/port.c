@@ -1,6 +1,7 @@
 #include "components/port.h"
 
 #include "components/router.h"
+#include "components/service.h"
 
 int64_t dfp_port_escaping_bytes(const dfp_model *model, const dfp_node *node, uint32_t port)
 {
@@ -26,4 +27,23 @@ uint32_t dfp_port_least_loaded_vc(const dfp_model *model, const dfp_node *node, 
         if (used[vc] + waiting[vc] < used[best] + waiting[best])
             best = vc;
     return best;
+}
+
+uint32_t dfp_port_ordered_vc(const dfp_model *model, uint32_t vc_class, uint32_t source)
+{
+    const dfp_vc_range range = model->vc_ranges[vc_class];
+
+    return range.first + (uint32_t)(dfp_hash(source) % range.count);
+}
+
+uint32_t dfp_port_shared_vc_for(const dfp_model *model, const dfp_node *router, dfp_hop hop, const dfp_packet *packet)
+{
+    if (DFP_UNLIKELY(model->needs.keeps_order)) {
+        const dfp_model *own = dfp_model_of_vc(model, packet->vc);
+        const dfp_job *job = packet->flags & DFP_PACKET_OF_JOB ? &model->jobs[packet->job] : NULL;
+
+        if (own->needs.keeps_order && own->routing->keeps_order(own->routing_self, job))
+            return dfp_port_ordered_vc(model, hop.vc_class, packet->source);
+    }
+    return dfp_port_least_loaded_vc(model, router, hop.port, hop.vc_class);
 }

@@ -70,6 +70,17 @@ static inline uint32_t dfp_port_pick_vc(const dfp_model *model, const dfp_node *
     return DFP_LIKELY(!model->shares_vcs) ? vc_class : dfp_port_least_loaded_vc(model, node, port, vc_class);
 }
 
+/* The VC of a class to which an endpoint's ordered packets keep. */
+uint32_t dfp_port_ordered_vc(const dfp_model *model, uint32_t vc_class, uint32_t source);
+uint32_t dfp_port_shared_vc_for(const dfp_model *model, const dfp_node *router, dfp_hop hop, const dfp_packet *packet);
+
+/* The VC on which a packet leaves a router: that one if its routing keeps it in order, and else the least loaded. */
+static inline uint32_t dfp_port_vc_for(const dfp_model *model, const dfp_node *router, dfp_hop hop,
+                                       const dfp_packet *packet)
+{
+    return DFP_LIKELY(!model->shares_vcs) ? hop.vc_class : dfp_port_shared_vc_for(model, router, hop, packet);
+}
+
 /* Counts the time for which the link has been idle while packets waited for it. */
 static inline void dfp_port_count_stall(const dfp_model *model, dfp_link *link, int64_t now_ps)
 {

@@ -26,6 +26,8 @@ void dfp_rendezvous_take_step(dfp_rank *rank, dfp_control_kind step, uint8_t tra
         dfp_message_submit(rank, (dfp_descriptor){
                                      .bytes = control->bytes,
                                      .destination = dfp_job_endpoint(dfp_rank_job(rank), control->peer),
+                                     .connection = dfp_connection_of_ranks(dfp_rank_model(rank), dfp_rank_job(rank),
+                                                                           rank->number, control->peer, 0),
                                      .message = id,
                                      .kind = DFP_KIND_GET,
                                      .in_blocks = dfp_costs_in_blocks(dfp_rank_model(rank), traits, control->bytes),

@@ -63,7 +63,7 @@ DFP_INLINE way_out route(dfp_crossbar *bar, dfp_packet *packet)
 {
     const dfp_model *model = bar->model;
     dfp_hop hop = dfp_router_route(bar->network, bar->router, packet, bar->now_ps);
-    way_out way = {dfp_crossbar_channel_of(bar, hop.port, dfp_port_pick_vc(model, bar->router, hop.port, hop.vc_class)),
+    way_out way = {dfp_crossbar_channel_of(bar, hop.port, dfp_port_vc_for(model, bar->router, hop, packet)),
                    dfp_view_is_open(&(dfp_view){bar->network, bar->router, bar->now_ps, model}, hop, packet->bytes)};
 
     if (bar->config->vc_allocation == DFP_CROSSBAR_SEPARATE && model->vc_ranges[hop.vc_class].count > 1)

@@ -136,7 +136,7 @@ DFP_INLINE bool forward(dfp_network *network, dfp_node *router, dfp_packet *pack
 {
     const dfp_model *model = &network->model;
     dfp_hop hop = dfp_router_route(network, router, packet, now_ps);
-    uint32_t vc = dfp_port_pick_vc(model, router, hop.port, hop.vc_class);
+    uint32_t vc = dfp_port_vc_for(model, router, hop, packet);
     const dfp_link *link = &router->links[hop.port];
 
     /* A set timer means that an older packet of another VC has the next turn. */

@@ -175,7 +175,7 @@ static void on_packet(dfp_scheduler *scheduler, dfp_event *event)
     const shared at = enter(scheduler, event);
     dfp_packet *packet = (dfp_packet *)event;
     const dfp_hop hop = dfp_router_route(at.network, at.router, packet, at.now_ps);
-    const uint32_t vc = dfp_port_pick_vc(at.model, at.router, hop.port, hop.vc_class);
+    const uint32_t vc = dfp_port_vc_for(at.model, at.router, hop, packet);
     const dfp_link *out = &at.router->links[hop.port];
     const bool may_send = dfp_port_has_credit(at.model, at.router, hop.port, vc, packet->bytes);
 

@@ -15,7 +15,7 @@ typedef struct {
     uint32_t vc_classes;
     uint32_t max_hops;   /* A packet that takes more router-to-router links fails the run. */
     bool ignores_source; /* Its `outcomes` are the same for all of a router's endpoints, which shortens the proof. */
-    bool keeps_order;    /* Some traffic is ordered, so a NIC that can should send it by one port. */
+    bool keeps_order;    /* Some traffic is ordered, and so keeps to one port of its NIC and one VC of a class. */
     dfp_detours detours;
     dfp_path_kind via;                     /* The kind of its detours. */
     uint32_t minimal_class;                /* The VC class on which its minimal paths start. */

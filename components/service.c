@@ -92,6 +92,7 @@ static void add_needs(dfp_routing_needs *all, const dfp_routing_needs *one)
     all->memo_bytes = (size_t)dfp_max((int64_t)all->memo_bytes, (int64_t)one->memo_bytes); /* They share it. */
     all->tick_ps = common_divisor(all->tick_ps, one->tick_ps);
     all->learns |= one->learns;
+    all->keeps_order |= one->keeps_order;
     all->long_packets |= one->long_packets;
     all->reads_labels = one->reads_labels && (all->reads_labels || all->vc_classes == one->vc_classes);
     all->watches_commits |= one->watches_commits;

@@ -83,6 +83,10 @@ const dfp_param dfp_nic_params[] = {
      .word = "unlimited"},
     {"collective_delay", DFP_TIME, offsetof(dfp_nic_settings, collective_delay_ps), "0ns",
      "What a NIC's collective engine takes before a message of an offloaded collective leaves it.", .max = "1s"},
+    {"connections", DFP_CHOICE, offsetof(dfp_nic_settings, connections), "per_rank",
+     "Whether each pair of a job's ranks has a connection, or all its ranks on two nodes share one. A connection has "
+     "its own turn at the NIC, congestion control and hash.",
+     .choices = "per_rank|per_node"},
     {"local_latency", DFP_TIME, offsetof(dfp_nic_settings, local_latency_ps), "0ns",
      "Of a message between ranks of one node, which does not enter the network.", .max = "1s"},
     {"local_bandwidth", DFP_RATE, offsetof(dfp_nic_settings, local_bits_per_second), "auto",

@@ -35,30 +35,41 @@ static bool parse_nodes(const char *text, uint32_t endpoints, uint32_t *nodes, d
                               dfp_format_excerpt(text).chars, endpoints);
 }
 
-/* Sets `nodes` and `ranks` of the copies, each to zero where it is still open. */
+bool dfp_jobs_prepare(const dfp_job_requests *requests, dfp_text *notices, dfp_error *error)
+{
+    for (const dfp_job_request *request = requests->items; request < requests->items + requests->count; request++) {
+        const dfp_job *job = request->jobs;
+        uint32_t ranks = 0;
+
+        if (job->workload->prepare && !job->workload->prepare(job->self, job->section, &ranks, notices, error))
+            return false;
+        for (uint32_t copy = 0; copy < request->claim.copies; copy++)
+            request->jobs[copy].ranks = ranks;
+    }
+    return true;
+}
+
+/* Sets `nodes` of the copies, to zero where it is still open, as their `ranks` is. */
 static bool size_section(const placer *self, const dfp_job_request *request)
 {
     const dfp_job *job = request->jobs;
     const dfp_key key = dfp_key_in(job->section, "nodes");
-    uint32_t ranks = 0, nodes = 0;
+    const uint32_t ranks = job->ranks;
+    uint32_t nodes = 0;
 
     if (request->settings.nodes &&
         !parse_nodes(request->settings.nodes, self->model->shape.endpoints, &nodes, self->error))
         return DFP_REFUSE(self->error, key.chars, "%s", self->error->message);
-    if (job->workload->prepare && !job->workload->prepare(job->self, job->section, &ranks, self->notices, self->error))
-        return false;
 
     uint32_t needed = ranks ? (ranks - 1) / job->ranks_per_node + 1 : nodes;
     if (nodes && nodes != needed)
         return DFP_REFUSE(self->error, key.chars,
                           "this %s workload has %u ranks, which take %u nodes at %u a node, not %u; leave nodes out",
                           job->workload->element.name, ranks, needed, job->ranks_per_node, nodes);
-    if (job->repeats && job->workload->endless)
+    if (job->repeats && dfp_job_is_endless(job))
         dfp_notice(self->notices, "%s.repeat has no effect: %s never ends", job->section, job->workload->element.name);
-    for (uint32_t copy = 0; copy < request->claim.copies; copy++) {
+    for (uint32_t copy = 0; copy < request->claim.copies; copy++)
         request->jobs[copy].nodes = needed;
-        request->jobs[copy].ranks = ranks;
-    }
     return true;
 }
 

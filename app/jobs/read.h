@@ -33,6 +33,9 @@ typedef struct {
 bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *config, const dfp_registry *registry,
                    dfp_error *error);
 
+/* app/jobs/place.c: prepares the workloads, after which it is known which jobs end. Errors lack their file and line. */
+bool dfp_jobs_prepare(const dfp_job_requests *requests, dfp_text *notices, dfp_error *error);
+
 /* Checks [run] against the jobs, before the model is prepared. Errors lack their file and line. */
 bool dfp_jobs_review_run(const dfp_model *model, dfp_text *notices, dfp_error *error);
 

@@ -145,7 +145,7 @@ bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model)
     for (size_t i = 0; i < jobs->count; i++) {
         const dfp_job *job = &model->jobs[i];
 
-        if (job->repeats && !job->workload->endless && job->start_ps < model->measure_end_ps && !jobs->items[i].rounds)
+        if (job->repeats && !dfp_job_is_endless(job) && job->start_ps < model->measure_end_ps && !jobs->items[i].rounds)
             return true;
     }
     return false;

@@ -8,7 +8,7 @@
 /* The time by which a job's slowdown is judged. */
 static double pace_ns(const dfp_job *job, const dfp_job_result *result)
 {
-    return job->workload->endless ? result->message_latency_mean_ns : result->round_ns;
+    return dfp_job_is_endless(job) ? result->message_latency_mean_ns : result->round_ns;
 }
 
 /* The other jobs keep their numbers and nodes, so that this one keeps its random streams. A job that never ends runs
@@ -83,7 +83,7 @@ static void note_unmeasured(const dfp_model *model, const dfp_job_results *jobs,
 
         if (!dfp_job_is_finite(job) && job->start_ps >= end_ps)
             dfp_notice(notices, "%s.start: the run ended before then, so the job never ran", job->section);
-        else if (job->repeats && !job->workload->endless && !jobs->items[i].rounds)
+        else if (job->repeats && !dfp_job_is_endless(job) && !jobs->items[i].rounds)
             dfp_notice(notices, "%s: the run ended before %s had finished a round, so it has no round time%s",
                        job->section, strchr(job->name, '.') ? "a copy" : "the job",
                        model->run.slowdown ? " and no slowdown" : "");

@@ -104,12 +104,6 @@ static void review_mode(const dfp_aries_routing *config, const dfp_model *model,
 {
     const int64_t bias_bytes = dfp_aries_bias_bytes(config, mode, 0);
 
-    if (mode == DFP_ARIES_IN_ORDER && model->vc_ranges[DFP_ARIES_CLASSES - 1].count > 1)
-        dfp_notice(notices, "routing: in_order keeps packets in order only with one VC a class, and "
-                            "router.virtual_channels gives more");
-    if (mode == DFP_ARIES_IN_ORDER && model->shape.nic_ports > 1 && !model->responses)
-        dfp_notice(notices, "routing: in_order keeps packets in order only from their first router on, since the plain "
-                            "NIC sends them by any port; use nic.model = aries, or topology.ports_per_nic = 1");
     if (mode >= DFP_ARIES_MIN_HASH)
         return;
     review_threshold(model, DFP_XC_GREEN_CLASS, bias_bytes + config->local_hop_bytes, notices);

@@ -39,7 +39,7 @@ static const dfp_param ecmp_params[] = {
      "on run.seed.",
      .choices = "per_switch|shared"},
     {"queue_pairs", DFP_INTEGER, FIELD(queue_pairs), "1",
-     "The packets from one endpoint to another are dealt evenly to so many flows, each hashed by itself.", .min = "1",
+     "The packets of one connection are dealt evenly to so many flows, each hashed by itself.", .min = "1",
      .max = "65536"},
     WEIGHTED_PARAM,
     {0},
@@ -97,7 +97,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     needs->via = DFP_MINIMAL;
     needs->ignores_source = true;
     needs->is_oblivious = model->routing->element.params != adaptive_params;
-    needs->reads_labels = config->queue_pairs > 0;
+    needs->reads_labels = config->queue_pairs > 0 || has_flowlets(config);
     needs->state_bytes = has_flowlets(config) ? table_entries(config) * sizeof(flowlet) : 0;
     needs->memo_bytes = config->weighted && model->faults ? dfp_next_hops_memo_bytes(dfp_clos_of(model)) : 0;
     return true;
@@ -124,11 +124,16 @@ DFP_INLINE dfp_hop route_by(rule choose, const void *self, const dfp_view *view,
     return (dfp_hop){(uint16_t)(group.ports.first + (group.ports.count > 1 ? choose(self, &group, packet) : 0)), 0};
 }
 
-static uint64_t hash_of_pair(const clos_routing *config, const dfp_view *view, const dfp_packet *packet)
+/* A label's low bits are congestion control's, and the others tell the connections between two endpoints apart. */
+static uint64_t hash_of_flow(const clos_routing *config, const dfp_view *view, const dfp_packet *packet,
+                             uint64_t queue_pair)
 {
     const uint64_t salt = config->hash_seed == SEED_SHARED ? 0 : dfp_view_router(view)->id;
+    const uint64_t label = dfp_view_model(view)->long_packets ? packet->note : 0;
+    const uint64_t pair =
+        dfp_hash_pair(dfp_hash_pair(config->seed, salt), (uint64_t)packet->source << 32 | packet->destination);
 
-    return dfp_hash_pair(dfp_hash_pair(config->seed, salt), (uint64_t)packet->source << 32 | packet->destination);
+    return dfp_hash_pair(pair + (label >> 48), label << 16 | queue_pair);
 }
 
 static uint32_t by_hash(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
@@ -137,10 +142,8 @@ static uint32_t by_hash(const clos_routing *config, const dfp_next_hops *group, 
      * to a few queue pairs; its multiples of the golden ratio are spread evenly at any stride. */
     uint64_t turn = packet->counter * DFP_GOLDEN;
     const uint64_t queue_pair = dfp_draw_below(&turn, (uint32_t)config->queue_pairs);
-    const uint64_t label = dfp_view_model(group->view)->long_packets ? packet->note : 0;
-    const uint64_t key = dfp_hash_pair(hash_of_pair(config, group->view, packet), label << 16 | queue_pair);
 
-    return dfp_next_hops_pick(group, key, config->weighted);
+    return dfp_next_hops_pick(group, hash_of_flow(config, group->view, packet, queue_pair), config->weighted);
 }
 
 /* The destination's position is read as digits, one for each level's parents, and what is left of it at a level picks
@@ -195,7 +198,7 @@ static uint32_t for_flowlet(rule choose, const clos_routing *config, const dfp_n
                             const dfp_packet *packet)
 {
     const dfp_view *view = group->view;
-    uint64_t key = hash_of_pair(config, view, packet);
+    uint64_t key = hash_of_flow(config, view, packet, 0);
     flowlet *entry = (flowlet *)dfp_view_state(view) + dfp_draw_below(&key, (uint32_t)table_entries(config));
     /* The entry may come from a flow with a larger group. */
     uint32_t member = (uint32_t)(entry->member % group->ports.count);

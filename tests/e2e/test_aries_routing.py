@@ -208,15 +208,7 @@ def test_bad_modes_and_topologies_are_refused(sim, xc):
     sim.refused(xc, *job, *own, "job.a.routing_mode=in_order", naming=["minimal routing has no modes"])
 
 
-@pytest.mark.parametrize(
-    ("words", "notice"),
-    [
-        (("routing.mode=adaptive_3", "routing.high_bias=50packets"), "detours will be rare"),
-        (("routing.mode=in_order", "router.virtual_channels=16"), "one VC a class"),
-        (("routing.mode=in_order", "nic.model=plain"), "from their first router on"),
-    ],
-)
-def test_settings_that_defeat_a_mode_get_a_notice(sim, xc, words, notice):
-    brief = ("run.warmup=0us", "run.measure=10ns")
-    assert notice in sim.notices(xc, *brief, *words)
-    assert notice not in sim.notices(xc, *brief, words[0])
+def test_a_bias_that_defeats_a_mode_gets_a_notice(sim, xc):
+    words = ("run.warmup=0us", "run.measure=10ns", "routing.mode=adaptive_3")
+    assert "detours will be rare" in sim.notices(xc, *words, "routing.high_bias=50packets")
+    assert "detours will be rare" not in sim.notices(xc, *words)

@@ -265,19 +265,3 @@ def test_a_class_or_an_arbiter_needs_a_class_section(sim):
 )
 def test_what_has_no_effect_is_announced(sim, words, text):
     assert text in sim.notices(two_flows(sim, "", ""), *words.split())
-
-
-@pytest.mark.parametrize(
-    ("words", "starver"),
-    [
-        ("job.b.repeat=true class.b.priority=1", "[job.b]"),
-        ("traffic.load=0.1 class.default.priority=1", "[traffic]"),
-        ("class.b.priority=1", None),
-        ("job.b.repeat=true", None),
-        ("job.b.repeat=true class.a.priority=1", None),
-        ("job.b.repeat=true class.b.priority=1 arbitration.policy=weighted", None),
-    ],
-)
-def test_a_finite_job_below_endless_work_is_warned_of(sim, words, starver):
-    notices = sim.notices(two_flows(sim, "", ""), "job.a.size=64B", *words.split())
-    assert f"job.a can starve: {starver}" in notices if starver else "starve" not in notices

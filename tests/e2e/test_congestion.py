@@ -48,13 +48,3 @@ def test_held_notices_are_alike_on_any_number_of_ranks(sim):
     keys = "congestion.round_trip=50ns", "nic.header_size=8B"
     one, three = (sim.run(config, METER, *keys, ranks=ranks)["digest"] for ranks in (1, 3))
     assert one == three != sim.run(config, "congestion.control=share", *keys)["digest"]
-
-
-def test_data_that_notices_would_starve_for_ever_is_warned_of(sim):
-    """Packets of one byte have notices of one byte, and two senders fill the link to an endpoint of both jobs."""
-    text = NETWORK + "[job.noise]\nworkload = synthetic\npattern = incast\nload = 1\nsize = 1B\nendpoints = 0, 2, 3\n"
-    text += "[job.a]\nworkload = pingpong\nendpoints = 0, 1\nstart = 1us\n"
-    words = sim.study(text), "congestion.control=share", "link.host.bandwidth=5GB/s"
-    said = sim.call(*words, "checkpoint.file=a.ckpt", "checkpoint.stop_at=250us", "-o", "a.h5", status=4).stderr
-    assert said.count("job a may never end: its data at endpoint 0") == 1
-    assert sim.run(*words, "job.noise.size=2B")["jobs"]["a"]["completion_ns"] < 2000

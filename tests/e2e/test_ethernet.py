@@ -184,13 +184,24 @@ def test_dcqcn_gives_equal_shares_where_pfc_serves_ports(sim):
 
 def test_an_echo_that_comes_after_a_message_has_left_slows_the_next(sim):
     """By then the sender has finished with another peer too."""
-    flows = ["0->1 start 0 size 20000", "0->2 start 1 size 4000", "0->1 start 50 size 20000"]
+    flows = ["0->1 id 1 start 0 size 20000 msg", "0->2 start 1 size 4000", "0->1 id 1 start 50 size 20000 msg"]
     (sim.folder / "three.cm").write_text("\n".join(["Nodes 3", "Connections 3", *flows, ""]))
     text = TWO_SWITCHES + "[job.a]\nworkload = flows\nfile = three.cm\nstart_unit = us\nendpoints = 0, 8, 1"
     keys = ["link.local.bandwidth=5GB/s", "router.ecn_min=0B", "router.ecn_max=0B", "congestion.control=dcqcn"]
     _, run = traced(sim, text, *keys)
     sent_ps = sending_times_ps(run["hops"])
     assert sent_ps[1] - sent_ps[0] == 1000 * PACKET / LINE_GBPS == (sent_ps[-1] - sent_ps[-2]) / 2
+
+
+def test_an_echo_slows_no_other_connection_to_that_peer(sim):
+    flows = ["0->1 id 1 start 0 size 20000", "0->1 id 2 start 50 size 20000"]
+    (sim.folder / "two.cm").write_text("\n".join(["Nodes 2", "Connections 2", *flows, ""]))
+    text = TWO_SWITCHES + "[job.a]\nworkload = flows\nfile = two.cm\nstart_unit = us\nendpoints = 0, 8"
+    keys = ["link.local.bandwidth=5GB/s", "router.ecn_min=0B", "router.ecn_max=0B", "congestion.control=dcqcn"]
+    result, run = traced(sim, text, *keys)
+    sent_ps = sending_times_ps(run["hops"])
+    assert result["marks"] > 0
+    assert sent_ps[-1] - sent_ps[-2] == 1000 * PACKET / LINE_GBPS
 
 
 def test_a_cycle_of_pauses_is_reported_with_real_links(sim):

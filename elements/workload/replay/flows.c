@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "components/rank.h"
+#include "core/quantity.h"
 #include "elements/workload/replay/flows_check.h"
 #include "elements/workload/replay/flows_share.h"
 
@@ -19,6 +20,7 @@ typedef struct {
 
     uint32_t nodes;
     uint64_t checksum;
+    bool has_endless;
 } flows;
 
 typedef struct {
@@ -53,7 +55,13 @@ static bool prepare(void *self, const char *section, uint32_t *ranks, dfp_text *
         return false;
     *ranks = config->nodes = pass.nodes;
     config->checksum = pass.reader.checksum;
+    config->has_endless = pass.has_endless;
     return true;
+}
+
+static bool is_endless(const void *self)
+{
+    return ((const flows *)self)->has_endless;
 }
 
 static bool plan(const void *self, dfp_job *job, const dfp_model *model, dfp_text *notices, dfp_error *error)
@@ -97,10 +105,22 @@ static void count_down(dfp_rank *rank)
 static void launch(dfp_rank *rank, uint64_t number)
 {
     dfp_local_flow *flow = dfp_flows_share_flow(dfp_rank_share(rank), number);
+    /* One without an end is longer than any run, and no message in the job's counts. */
+    const dfp_envelope envelope = {flow->given.destination, number,
+                                   flow->given.is_endless ? DFP_QUANTITY_MAX : flow->given.bytes,
+                                   .is_protocol = flow->given.is_endless};
 
     flow->has_started = true;
-    dfp_rank_put(rank, (dfp_envelope){flow->given.destination, number, flow->given.bytes}, dfp_rank_now_ps(rank),
-                 number);
+    dfp_rank_put(rank, envelope, dfp_rank_now_ps(rank), number);
+}
+
+/* An acknowledgement goes back on a connection of its own, so that it waits for no flow in that direction. */
+static uint32_t connection(const void *self, const dfp_rank *rank, uint64_t tag)
+{
+    const dfp_local_flow *flow = dfp_flows_share_flow(dfp_rank_share(rank), tag & ~MARK);
+
+    (void)self;
+    return flow ? 2 * flow->connection + (tag & MARK ? 1 : 0) : 0;
 }
 
 static void fire(dfp_rank *rank, uint64_t id)
@@ -245,4 +265,6 @@ const dfp_workload dfp_workload_flows = {
     .signalled = signalled,
     .describe_wait = describe_wait,
     .code = code,
+    .is_endless = is_endless,
+    .connection = connection,
 };

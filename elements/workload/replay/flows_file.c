@@ -14,9 +14,9 @@ typedef struct {
     size_t line; /* Zero if the header lacks it. */
 } count;
 
-enum { ID, START, TRIGGER, SIZE, SEND_DONE, RECV_DONE, PRIO, MSG, ATTRIBUTES };
+enum { ID, START, TRIGGER, SIZE, SEND_DONE, RECV_DONE, PRIO, MSG, ADDON, ATTRIBUTES };
 static const char *const attribute_names[] = {
-    "id", "start", "trigger", "size", "send_done_trigger", "recv_done_trigger", "prio", "msg"};
+    "id", "start", "trigger", "size", "send_done_trigger", "recv_done_trigger", "prio", "msg", "addon"};
 
 /* The position of the word that was taken, or `most` if none of them comes next. */
 static int take_one_of(dfp_reader *reader, const char *const *words, int most)
@@ -130,7 +130,8 @@ static bool parse_attribute(dfp_flows_pass *pass, int which, dfp_flow_line *flow
         return dfp_reader_number(reader, name, 1, INT64_MAX, ids[which]);
     if (which == START)
         return parse_start(pass, flow);
-    if (which == MSG && !is_at_digit(reader))
+    /* csg-htsim reads `addon`, and none of its simulators acts on it. */
+    if (which == ADDON || (which == MSG && !is_at_digit(reader)))
         return true;
     if (!dfp_reader_number(reader, name, 0, DFP_QUANTITY_MAX, &value))
         return false;
@@ -157,7 +158,8 @@ static bool parse_flow(dfp_flows_pass *pass, uint64_t number)
         int which = take_one_of(reader, attribute_names, ATTRIBUTES);
 
         if (which == ATTRIBUTES)
-            return DFP_EXPECTED(reader, "id, start, trigger, size, send_done_trigger, recv_done_trigger, prio or msg");
+            return DFP_EXPECTED(reader,
+                                "id, start, trigger, size, send_done_trigger, recv_done_trigger, prio, msg or addon");
         if (given[which])
             return DFP_REFUSE_LINE(reader, "%s is given twice", attribute_names[which]);
         given[which] = true;
@@ -170,6 +172,10 @@ static bool parse_flow(dfp_flows_pass *pass, uint64_t number)
         return DFP_REFUSE_LINE(reader, "a flow needs its size");
     flow.has_priority = given[PRIO];
     flow.is_message = given[MSG];
+    flow.is_endless = !flow.bytes && !flow.is_message;
+    if (flow.is_endless)
+        flow.send_done_trigger = flow.recv_done_trigger = 0;
+    pass->has_endless |= flow.is_endless;
     return pass->on_flow(pass, &flow);
 }
 

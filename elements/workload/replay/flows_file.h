@@ -11,6 +11,7 @@ typedef struct {
     size_t line;
     uint32_t source, destination;
     bool has_priority, is_message, is_rounded;
+    bool is_endless; /* Its size is 0. It fires no trigger. */
 } dfp_flow_line;
 
 typedef enum { DFP_TRIGGER_UNDECLARED, DFP_ONESHOT, DFP_MULTISHOT, DFP_BARRIER } dfp_trigger_kind;
@@ -30,6 +31,7 @@ typedef struct dfp_flows_pass {
 
     dfp_reader reader; /* Closed afterwards; it still has the checksum, and can blame a line. */
     uint32_t nodes;    /* Set before the first callback. */
+    bool has_endless;  /* Set by the last. */
 } dfp_flows_pass;
 
 /* Checks each line by itself, and the header's counts. */

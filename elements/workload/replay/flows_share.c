@@ -98,6 +98,31 @@ static void link_by_rank(dfp_flows_share *share, uint32_t nodes)
     }
 }
 
+/* Both ends keep all of a pair's flows, and so count alike. Messages with one id share a connection. */
+static void number_connections(dfp_flows_share *share)
+{
+    dfp_map latest = {0}; /* By pair and id, a flow of that connection; under id zero, that of the newest connection. */
+
+    for (size_t i = 0; i < share->flows.count; i++) {
+        dfp_local_flow *flow = &share->flows.items[i];
+        const uint64_t pair = (uint64_t)flow->given.source << 32 | flow->given.destination;
+        const dfp_map_key own = {pair, flow->given.id};
+        const bool may_share = flow->given.is_message && flow->given.id;
+        const dfp_local_flow *twin = may_share ? dfp_map_get(&latest, own) : NULL;
+        const dfp_local_flow *newest = dfp_map_get(&latest, (dfp_map_key){pair});
+
+        if (twin) {
+            flow->connection = twin->connection;
+            continue;
+        }
+        flow->connection = newest ? newest->connection + 1 : 0;
+        dfp_map_put(&latest, (dfp_map_key){pair}, flow);
+        if (may_share)
+            dfp_map_put(&latest, own, flow);
+    }
+    free(latest.entries);
+}
+
 bool dfp_flows_share_load(dfp_flows_share *share, dfp_flows_pass pass, const char *path, uint32_t nodes,
                           uint64_t checksum, const bool *local, dfp_error *error)
 {
@@ -108,6 +133,7 @@ bool dfp_flows_share_load(dfp_flows_share *share, dfp_flows_pass pass, const cha
     if (!dfp_flows_read(&pass, path, error) || !dfp_reader_is_unchanged(&pass.reader, checksum))
         return false;
     link_by_rank(share, nodes);
+    number_connections(share);
     pass.on_flow = attach_flow;
     pass.on_trigger = declare_trigger;
     return !share->triggers.count ||

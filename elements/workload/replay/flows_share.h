@@ -7,6 +7,7 @@
 typedef struct {
     dfp_flow_line given;
     uint32_t next_sent, next_received; /* Of the same rank, as in dfp_rank_flows. */
+    uint32_t connection;               /* Among those from its source to its destination, from 0. */
     bool has_started, has_arrived;     /* The source's, and the destination's. */
 } dfp_local_flow;
 

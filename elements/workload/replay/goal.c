@@ -251,4 +251,5 @@ const dfp_workload dfp_workload_goal = {
     .signalled = dfp_goal_signalled,
     .describe_wait = dfp_goal_describe_wait,
     .code = code,
+    .name_receive = dfp_goal_name_receive,
 };

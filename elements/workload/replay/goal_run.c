@@ -199,6 +199,15 @@ void dfp_goal_describe_wait(const void *self, const dfp_rank *rank, dfp_text *te
     }
 }
 
+void dfp_goal_name_receive(const void *self, const dfp_rank *rank, uint64_t token, dfp_text *text)
+{
+    const dfp_goal_block *block = runner_of(rank).block;
+
+    (void)self;
+    dfp_text_add(text, "the recv on line %zu",
+                 token < block->operations.count ? block->operations.items[token].line : 0);
+}
+
 static bool is_within(const queue *line, size_t operations)
 {
     return !line->count || (line->count <= operations && line->first < operations && line->last < operations);

@@ -29,5 +29,6 @@ size_t dfp_goal_state_bytes(uint8_t last_cpu);
 void dfp_goal_start(const void *self, dfp_rank *rank);
 void dfp_goal_done(const void *self, dfp_rank *rank, uint64_t token);
 void dfp_goal_signalled(const void *self, dfp_rank *rank, uint64_t value);
+void dfp_goal_name_receive(const void *self, const dfp_rank *rank, uint64_t token, dfp_text *text);
 void dfp_goal_describe_wait(const void *self, const dfp_rank *rank, dfp_text *text);
 void dfp_goal_code(dfp_rank *rank, dfp_codec *codec);

@@ -53,7 +53,35 @@ START_TEST(takes_the_oldest_that_fits)
 }
 END_TEST
 
+/* A search would have to pass the entries that do not fit. Here they are cut off from those behind them, so that the
+ * one that fits is found only by a match whose work does not grow with the list. */
+START_TEST(passes_no_entry_that_does_not_fit)
+{
+    enum { OTHERS = 100 };
+    const bool lists_receives = _i & 1;
+    const uint32_t wanted_peer = _i >> 1 == 1 ? DFP_ANY_RANK : 1;
+    const uint64_t wanted_tag = _i >> 1 == 2 ? DFP_ANY_TAG : OTHERS;
+    dfp_match_entry *entries = DFP_NEW(dfp_match_entry, OTHERS + 1);
+    dfp_map index = {0};
+    dfp_match_list list = {&index, 7};
+
+    for (uint64_t i = 0; i < OTHERS; i++)
+        (lists_receives ? dfp_match_add_receive : dfp_match_add_message)(&list, &entries[i], 0, i);
+    if (lists_receives)
+        dfp_match_add_receive(&list, &entries[OTHERS], wanted_peer, wanted_tag);
+    else
+        dfp_match_add_message(&list, &entries[OTHERS], 1, OTHERS);
+    entries[0].newer = entries[OTHERS - 1].older = NULL;
+    ck_assert_ptr_eq(lists_receives ? dfp_match_take_receive(&list, 1, OTHERS)
+                                    : dfp_match_take_message(&list, wanted_peer, wanted_tag),
+                     &entries[OTHERS]);
+    free(index.entries);
+    free(entries);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_loop_test(tests, passes_no_entry_that_does_not_fit, 0, 6);
     tcase_add_loop_test(tests, takes_the_oldest_that_fits, 0, 2);
 }
