@@ -170,10 +170,13 @@ bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation
     if (saturation == DFP_UNSATURATED)
         return is_level(history->backlog, dispersion, is_long(history) ? 0.1 : 0.02) &&
                !dfp_history_started_early(history, saturation) && (is_long(history) || !is_at_peak(history));
-    if (is_long(history))
-        return history->learns ? change <= 0.02 : fabs(change) <= 0.1;
     for (size_t i = 0; i <= LAST; i++)
         in_network[i] = history->backlog[i] - history->at_sources[i];
+    /* What the buffers take in is injected and not delivered, so it would bias one figure or the other. */
+    if (fabs(in_network[LAST] - in_network[0]) > 0.01 * due_since(history, 0) + chance_growth(history, in_network, 0))
+        return false;
+    if (is_long(history))
+        return history->learns ? change <= 0.02 : fabs(change) <= 0.1;
     /* What an overloaded network carries may rise or collapse once its buffers are full. */
     return !history->learns && stands_out(history, history->at_sources, 0) && fabs(change) <= 0.02 &&
            is_level(in_network, dispersion, 0.03);

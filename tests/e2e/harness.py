@@ -99,6 +99,17 @@ class Simulator:
         (result,) = self.results(config, *overrides, ranks=ranks, out=out)
         return result
 
+    def delivered(self, config, *overrides, ranks=1, out="delivered.h5"):
+        """As `run`, but with the hops and detours of all packets delivered, which a saturated run has too."""
+        result = self.run(config, *overrides, ranks=ranks, out=out)
+        with self.open(out) as file:
+            series = file["runs/0/series"][()]
+        series = series[~np.isnan(series["hops_mean"])]
+        weights = series["accepted_load"] * series["duration_ps"]
+        return result | {
+            name: np.average(series[name], weights=weights) for name in ("hops_mean", "nonminimal_fraction")
+        }
+
     def notices(self, config, *overrides, ranks=1):
         """What a run that succeeds says on standard error."""
         return self.call(config, *overrides, "-o", "none", "--quiet", ranks=ranks).stderr

@@ -60,10 +60,12 @@ def test_four_ranks_speak_once(sim):
 
 
 def test_the_table_shows_the_results(sim):
-    study = [SMALL, "traffic.pattern=adversarial"]
-    result, table = sim.run(*study), sim.call(*study, "-o", "none").stdout
-    for text in (result["digest"], f"{result['accepted_load']:.4f}", f"{result['latency_mean_ns']:.1f}", "SATURATED"):
-        assert text in table
+    for load, verdict in ((0.1, "not saturated"), (0.2, "SATURATED")):
+        study = [SMALL, "traffic.pattern=adversarial", f"traffic.load={load}"]
+        result, table = sim.run(*study), sim.call(*study, "-o", "none").stdout
+        latency = "latency     none" if result["saturated"] else f"mean {result['latency_mean_ns']:.1f} ns"
+        for text in (result["digest"], f"{result['accepted_load']:.4f}", latency, verdict):
+            assert text in table
     assert not list(sim.folder.iterdir())
 
 

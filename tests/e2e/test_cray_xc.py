@@ -74,7 +74,7 @@ def test_a_saturated_run_reaches_the_bound(sim):
 @pytest.mark.parametrize("routing", ["valiant", "ugal-g"])
 def test_results_do_not_depend_on_ranks(sim, routing):
     keys = (f"routing.algorithm={routing}", "traffic.pattern=adversarial", "traffic.load=0.2", "run.drain=0us")
-    one, three = (sim.run(sim.study(SMALL), *keys, ranks=ranks, out=f"{ranks}.h5") for ranks in (1, 3))
+    one, three = (sim.delivered(sim.study(SMALL), *keys, ranks=ranks, out=f"{ranks}.h5") for ranks in (1, 3))
     assert one["digest"] == three["digest"]
     assert one["nonminimal_fraction"] > 0
     assert_same_results(sim.folder / "1.h5", sim.folder / "3.h5")

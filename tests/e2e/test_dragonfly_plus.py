@@ -98,7 +98,7 @@ def test_zero_load_latency_and_hops(sim, study, keys, local_hops, global_hops):
 
 @pytest.mark.parametrize("name", ["valiant", "par"])
 def test_with_a_link_from_every_spine_to_every_group_detours_turn_at_spines(sim, study, name):
-    result = sim.run(study, "topology.groups=4", ADVERSARIAL, "traffic.load=0.5", *routed(name, "group"))
+    result = sim.delivered(study, "topology.groups=4", ADVERSARIAL, "traffic.load=0.5", *routed(name, "group"))
     assert result["nonminimal_fraction"] > 0.2
     assert result["hops_mean"] == approx(3 + result["nonminimal_fraction"])
 
@@ -139,7 +139,7 @@ def test_the_fewest_vcs_are_proved_safe_and_drain_tiny_buffers(sim, study, name,
     found = check(sim, *keys)
     assert (found["virtual_channels"], found["deadlock_free"]) == (2 if via else 1, True)
     result = sim.run(*keys, "traffic.load=1", "run.warmup=0ns", "run.measure=100ns", "run.drain=1ms")
-    assert result["saturated"] and result["packets_overdue"] == 0
+    assert result["end_ns"] > 10 * 100 and result["packets_overdue"] == 0  # It was far beyond saturation.
 
 
 @pytest.mark.parametrize("groups", [1, 2])

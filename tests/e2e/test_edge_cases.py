@@ -16,7 +16,9 @@ def test_a_buffer_must_hold_a_packet_and_one_is_enough(sim):
 @pytest.mark.parametrize("groups", [1, 9])
 def test_detours_inside_a_group_drain_through_one_packet_buffers(sim, via, groups):
     inside = [f"topology.groups={groups}", "traffic.pattern=adversarial", "traffic.shift=0"]
-    result = sim.run(SMALL, *inside, "routing.algorithm=valiant", f"routing.via={via}", "link.buffer=1packets", *BURST)
+    result = sim.delivered(
+        SMALL, *inside, "routing.algorithm=valiant", f"routing.via={via}", "link.buffer=1packets", *BURST
+    )
     assert result["packets_overdue"] == 0
     assert result["nonminimal_fraction"] == pytest.approx(6 / 7, abs=0.05)  # All but those that stay on their router.
 

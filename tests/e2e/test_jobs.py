@@ -290,14 +290,14 @@ def test_endless_jobs_alone_run_for_the_measuring_period(sim):
 
 
 @pytest.mark.parametrize("kind", ["synthetic\nload = 0.2", "bisection\nrepeat = true"])
-def test_endless_jobs_alone_drain_on_request(sim, kind):
+def test_endless_jobs_alone_are_drained(sim, kind):
     config = study(sim, f"[job.a]\nworkload = {kind}\nsize = 8KiB\n[run]\nwarmup = 1us\nmeasure = 2us\n")
-    cut, drained = sim.run(config), sim.run(config, "run.drain_jobs=true")
+    cut, drained = sim.run(config, "run.drain=0us"), sim.run(config)
     assert cut["end_ns"] == 3000 < drained["end_ns"] <= 3000 + drained["latency_max_ns"] + drained["lookahead_ns"]
     assert drained["packets_overdue"] == 0 < cut["packets_overdue"]
     assert drained["packets_measured"] == cut["packets_measured"] + cut["packets_overdue"]
     assert drained["accepted_load"] == cut["accepted_load"]
-    assert "run.drain_jobs" in sim.notices(config) and sim.notices(config, "run.drain_jobs=true") == ""
+    assert cut["latency_is_lower_bound"] and not drained["latency_is_lower_bound"]
 
 
 SWEEP = """

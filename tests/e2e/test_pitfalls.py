@@ -86,5 +86,5 @@ def test_a_sweep_past_saturation_flags_its_runs_and_bounds_their_drains(sim):
     results = sim.results(SMALL, "traffic.pattern=adversarial", "sweep.traffic.load=0.05,0.3,1")  # The limit is 1/8.
     assert [result["saturated"] for result in results] == [False, True, True]
     assert all(result["end_ns"] <= 5000 for result in results)
-    assert 0 < results[0]["latency_mean_ns"] < results[1]["latency_mean_ns"]
-    assert results[2]["latency_mean_ns"] is None or results[2]["latency_mean_ns"] > results[1]["latency_mean_ns"]
+    assert results[0]["latency_mean_ns"] > 0
+    assert results[1]["latency_mean_ns"] is results[2]["latency_mean_ns"] is None

@@ -33,7 +33,7 @@ def series(sim, name):
 @pytest.mark.parametrize("routing", [*((f"routing.algorithm={name}",) for name in ADAPTIVE), EVERYTHING], ids=str)
 def test_results_are_the_same_on_three_ranks(sim, routing):
     study = (SMALL, *routing, *ADVERSARIAL, *BRIEF)
-    alone = sim.run(*study, out="one.h5")
+    alone = sim.delivered(*study, out="one.h5")
     assert alone["nonminimal_fraction"] > 0.1
     assert sim.run(*study, ranks=3, out="three.h5")["digest"] == alone["digest"]
     assert_same_results(sim.folder / "one.h5", sim.folder / "three.h5")

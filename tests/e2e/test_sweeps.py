@@ -156,7 +156,7 @@ def test_the_table_has_an_aligned_line_for_each_run(sim):
         ("[case.a]\nseed = 1", "section.key"),
         ("[case.first]\n[sweep]\nbaseline = frist", "the nearest is first"),
         ("[case.first]\n[sweep]\ncases = frist", "the nearest is first"),
-        ("[run]\nwarmup = auto\n[phase.b]\nstart = 1us\nload = 0.3", "study.ini:3: run.warmup"),
+        ("[run]\nfind_saturation = true\n[phase.b]\nstart = 1us", "study.ini:3: run.find_saturation"),
     ],
 )
 def test_a_bad_sweep_is_refused_before_any_run(sim, text, message):
@@ -273,7 +273,7 @@ def test_the_search_finds_the_capacity_of_one_global_link(sim):
     assert result["digest"] == stored_digest(sim, "search.h5", 0)
     with sim.open("search.h5") as file:
         probes = file["runs/0/probes"][()]
-    assert len(probes) <= 6 and {0.12, 0.14} <= set(probes["load"])
+    assert len(probes) <= 6 and max(probes["load"]) == 0.12  # A higher load is above the bound.
     assert list(probes["saturated"]) == list(probes["load"] > 1 / 8)
 
 
@@ -290,7 +290,7 @@ def test_auto_warm_up_outlasts_the_transient_on_any_ranks_and_output(sim):
 def test_auto_warm_up_ends_past_saturation_and_without_traffic(sim):
     overload = sim.run(SMALL, "traffic.pattern=adversarial", "traffic.load=0.5", "run.warmup=auto")
     assert overload["saturated"] and overload["warmup_ns"] <= 16000 and not overload["warmup_too_short"]
-    assert sim.run(SMALL, "traffic.load=0", "run.warmup=auto")["warmup_ns"] == 1000
+    assert sim.run(SMALL, "traffic.load=0", "run.warmup=auto")["warmup_ns"] == 5000
 
 
 def test_only_a_short_warm_up_is_warned_of(sim):

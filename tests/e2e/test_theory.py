@@ -74,7 +74,7 @@ def test_ugal_detours_when_it_must_and_hardly_otherwise(sim, algorithm):
     pressed = sim.run(*study, ADVERSARIAL, "traffic.load=0.25", "run.warmup=10us", "run.measure=5us")
     assert pressed["accepted_load"] == approx(0.25, rel=0.03)
     assert pressed["nonminimal_fraction"] > 0.48  # The direct link carries 1/8 of the 1/4.
-    biased = sim.run(*study, ADVERSARIAL, "traffic.load=0.25", "routing.bias=1000000packets", *SETTLED)
+    biased = sim.delivered(*study, ADVERSARIAL, "traffic.load=0.25", "routing.bias=1000000packets", *SETTLED)
     assert biased["nonminimal_fraction"] == 0 and biased["accepted_load"] == approx(1 / 8, rel=0.02)
 
 
@@ -107,7 +107,7 @@ def test_saturation_is_a_flag_with_a_bounded_drain(sim):
     assert results[1]["packets_overdue"] == 0 < results[3]["packets_overdue"] < results[4]["packets_overdue"]
     assert all(result["end_ns"] <= 13_000 for result in results) and results[-1]["end_ns"] == 13_000
     latencies = [result["latency_mean_ns"] for result in results]
-    assert latencies == sorted(latencies) and latencies[0] > latency_ns(0, 1)
+    assert latency_ns(0, 1) < latencies[0] < latencies[1] and latencies[2:] == [None] * 3
 
 
 def test_the_backlog_of_a_long_warm_up_does_not_hide_saturation(sim):

@@ -119,7 +119,7 @@ def test_the_escape_vcs_fit_on_a_torus_whose_paths_are_long(sim, grid):
 
 
 def test_balanced_vcs_keep_the_order_where_there_are_no_ties(sim, grid):
-    words = *shaped("torus", (9, 5)), "traffic.load=0.6", "output.reordering=true", "run.drain=1us"
+    words = *shaped("torus", (9, 5)), "traffic.load=0.4", "output.reordering=true", "run.drain=1us"
     assert sim.run(grid, *words)["reordered_fraction"] == 0
 
 

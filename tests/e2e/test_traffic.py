@@ -97,7 +97,7 @@ def test_the_slowest_source_of_neighbour_traffic_is_reported(sim, algorithm):
 @pytest.mark.parametrize("groups", [1, 9])
 @pytest.mark.parametrize("algorithm", ["valiant", "ugal"])
 def test_detours_inside_a_group_drain_through_one_packet_buffers(sim, algorithm, groups):
-    result = sim.run(
+    result = sim.delivered(
         sim.study("[phase.stop]\nstart = 200ns\nload = 0\n", SMALL),
         *["traffic.pattern=adversarial_local", "traffic.load=1", "link.buffer=1packets"],
         *[f"routing.algorithm={algorithm}", f"topology.groups={groups}", "run.warmup=0us", "run.drain=10ms"],
