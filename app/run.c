@@ -83,7 +83,7 @@ static uint32_t wishes_of_keeper(dfp_run_state *run, bool ran)
 static dfp_pulse run_window(dfp_run_state *run, dfp_exchange *exchange, bool is_open)
 {
     dfp_network *network = run->network;
-    bool must_finish = run->options.keeper && !run->options.keeper->among_teams; /* Only whole windows can be saved. */
+    bool must_finish = run->options.keeper != NULL; /* Only whole windows can be saved. */
     bool timed = run->streams && run->study->output.window_profile;
 
     while ((must_finish || !dfp_interrupted()) &&
@@ -127,7 +127,7 @@ static bool attend_to_keeper(dfp_run_state *run, uint32_t flags, dfp_result *res
     if (!reason && !(flags & WANTS_TO_SAVE))
         return true;
     const double started = dfp_wall_seconds();
-    const bool saved = keeper->among_teams || dfp_step_save(run, error);
+    const bool saved = dfp_step_save(run, error);
 
     result->output_seconds += dfp_wall_seconds() - started;
     if (!saved && reason)
@@ -155,7 +155,7 @@ static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *res
         pulse = run_window(run, exchange, run->windows > first);
         int64_t now_ps = run->network->scheduler.until_ps;
 
-        if (pulse.flags & WANTS_TO_STOP && (!keeper || keeper->among_teams))
+        if (pulse.flags & WANTS_TO_STOP && !keeper)
             ok = DFP_FAIL(error, DFP_STOPPED, "interrupted at %s of simulated time", dfp_format_time(now_ps).chars);
         if (ok && pulse.flags & HAS_STRANDED)
             ok = dfp_nobody_is_cut_off(run, error);
@@ -246,7 +246,7 @@ static bool conclude(dfp_run_state *run, dfp_result *result, dfp_error *error)
 static void mark_end(dfp_run_state *run, bool finished, dfp_result *result)
 {
     const dfp_keeper *keeper = run->options.keeper;
-    const bool is_kept = keeper && !keeper->among_teams && !run->options.is_trial;
+    const bool is_kept = keeper && !run->options.is_trial;
 
     if (finished && is_kept && run->study->model.run.slowdown)
         dfp_step_keep_end(run);

@@ -24,11 +24,10 @@ typedef struct {
     uint32_t version;
     FILE *source;
 
-    bool holds_run;   /* `run` is under way. */
-    uint64_t run;     /* Of the sweep. */
-    uint32_t steps;   /* How many that run has begun. */
-    bool stopped;     /* The checkpoint is saved, and the command is to end. */
-    bool among_teams; /* Never set. */
+    bool holds_run; /* `run` is under way. */
+    uint64_t run;   /* Of the sweep. */
+    uint32_t steps; /* How many that run has begun. */
+    bool stopped;   /* The checkpoint is saved, and the command is to end. */
 
     dfp_records journal; /* What belongs to `run`, in `source` or in `spool`. */
     uint64_t journal_bytes;
