@@ -81,8 +81,9 @@ static bool can_leave(void *context, uint32_t source, uint16_t index)
     return find_way(found, job->service_class, source, job, &found->ways[job->service_class]);
 }
 
-/* Ordered packets keep to their endpoint's port, so one that must wait lets another endpoint's pass. */
-static void hold_contest(contest *found, dfp_nic *nic)
+/* Ordered packets keep to their endpoint's port, so one that must wait lets another endpoint's pass. Returns whether
+ * any packet can leave. */
+static bool hold_contest(contest *found, dfp_nic *nic)
 {
     const bool is_ordered = found->model->needs.keeps_order;
     dfp_endpoint *endpoint = is_ordered ? nic->endpoints : dfp_nic_longest_due(found->model, nic);
@@ -110,6 +111,7 @@ static void hold_contest(contest *found, dfp_nic *nic)
             found->way_of_due = out;
         }
     }
+    return found->ready || found->due;
 }
 
 static void inject_winner(dfp_network *network, dfp_node *node, const contest *found)
@@ -134,7 +136,7 @@ DFP_COLD static void pump_by_contest(dfp_network *network, dfp_node *node, int64
 {
     contest found = {&network->model, node, now_ps};
 
-    for (hold_contest(&found, node->queues); found.ready || found.due; hold_contest(&found, node->queues))
+    while (hold_contest(&found, node->queues))
         inject_winner(network, node, &found);
     if (found.lacks_credit)
         dfp_nic_set_stalled(&network->model, node, true, now_ps);
