@@ -21,14 +21,14 @@ typedef struct dfp_message {
     struct dfp_message *behind; /* The same sender's next message, while that waits for this one to be announced. */
     dfp_rank *rank;             /* The one on this side. */
     uint32_t peer, peer_endpoint;
-    uint32_t id; /* With the sender's endpoint, its identity. */
+    uint32_t id;        /* With the sender's endpoint, its identity. */
+    uint32_t processor; /* Of the receive that it matched. */
     uint64_t tag, token;
     int64_t bytes, sent_ps;
     int64_t packets_left; /* To send, or to arrive. */
     uint8_t traits;
-    uint8_t processor; /* Of the receive that it matched. */
-    bool announced;    /* Some packet of it has arrived. */
-    bool held_back;    /* An earlier message of the same sender has not been announced. */
+    bool announced; /* Some packet of it has arrived. */
+    bool held_back; /* An earlier message of the same sender has not been announced. */
     bool matched;
     bool unexpected; /* It was announced before its receive was posted. */
 } dfp_message;
@@ -53,7 +53,7 @@ static inline bool dfp_is_control(dfp_packet_kind kind, uint8_t traits)
 typedef struct {
     dfp_match_entry entry;
     uint64_t token;
-    uint8_t processor;
+    uint32_t processor;
 } dfp_receive;
 
 /* A message that a receive with a wildcard has taken. */
@@ -63,14 +63,21 @@ typedef struct {
     bool any_peer, any_tag;
 } dfp_wild_match;
 
+typedef struct dfp_processor {
+    struct dfp_processor *next;
+    int64_t busy_until_ps;
+    uint32_t number;
+} dfp_processor;
+
 struct dfp_rank {
     dfp_host *host;
     dfp_network *network; /* The host's. */
     uint32_t number, endpoint;
     uint16_t job;
     bool finished;
-    uint8_t processor;      /* The one in use. */
-    int64_t *busy_until_ps; /* By processor. */
+    uint32_t processor;              /* The one in use. */
+    int64_t busy_until_ps;           /* Of processor 0. */
+    dfp_processor *other_processors; /* Those that have worked, the latest first. */
     int64_t marked_ps;
     int64_t fetched_ps; /* When its NIC has read the last message that was not inline. No later one overtakes that. */
     dfp_random random;
@@ -155,7 +162,7 @@ typedef struct {
     dfp_rank *local_ranks;
     size_t local_count;
     char *states;
-    int64_t *busy_until_ps;
+    dfp_map processors; /* Its ranks' `other_processors`, by rank and number. It owns them. */
     dfp_map posted_index, unexpected_index;
     dfp_wild_matches *wild_matches; /* By local rank, in this round; NULL unless its workload has `name_receive`. */
     void *share;
@@ -234,7 +241,6 @@ DFP_INLINE void dfp_rank_prefetch(const dfp_rank *rank)
     dfp_prefetch(rank, sizeof *rank);
     dfp_prefetch(&rank->host->network, sizeof(dfp_host) - offsetof(dfp_host, network) + sizeof(dfp_outbox));
     __builtin_prefetch(rank->state);
-    __builtin_prefetch(rank->busy_until_ps);
 }
 
 /* The model as the routing of a job's packets sees it. */
@@ -277,8 +283,12 @@ static inline void dfp_hosts_count_link(dfp_network *network, const dfp_node *no
 
 /* rank.c */
 void dfp_rank_start(dfp_rank *rank);
+/* Zero for a processor that has never worked. */
+int64_t dfp_rank_busy_until_ps(const dfp_rank *rank, uint32_t processor);
+/* Makes one of its other processors, at that place in their list. NULL if it has that one already. */
+dfp_processor *dfp_rank_add_processor(dfp_rank *rank, dfp_processor **place, uint32_t number);
 /* When the processor will have spent this time, after all that it has been given. */
-int64_t dfp_rank_spend(dfp_rank *rank, uint8_t processor, int64_t duration_ps);
+int64_t dfp_rank_spend(dfp_rank *rank, uint32_t processor, int64_t duration_ps);
 
 /* message.c. In a control, `peer` is the rank at the other end. */
 void dfp_message_launch(dfp_rank *sender, uint8_t traits, const dfp_control *send);
@@ -332,7 +342,7 @@ void dfp_rendezvous_serve_get(dfp_message *asking);
 /* host_costs.c. Those that return a time have spent the processor's part of it. */
 bool dfp_costs_in_blocks(const dfp_model *model, uint8_t traits, int64_t bytes);
 /* When some work is done; now if there is none, however busy the processor is. */
-int64_t dfp_costs_after(dfp_rank *rank, uint8_t processor, int64_t work_ps);
+int64_t dfp_costs_after(dfp_rank *rank, uint32_t processor, int64_t work_ps);
 int64_t dfp_costs_launch_ps(dfp_rank *sender, uint8_t traits, int64_t bytes, bool local);
 int64_t dfp_costs_receive_ps(const dfp_message *message);
 /* From a NIC until the message's receiver sees it. */

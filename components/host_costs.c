@@ -22,7 +22,7 @@ bool dfp_costs_in_blocks(const dfp_model *model, uint8_t traits, int64_t bytes)
            (!(traits & DFP_TRAIT_FROM_ENGINE) && most_bytes != DFP_UNSET && bytes > most_bytes);
 }
 
-int64_t dfp_costs_after(dfp_rank *rank, uint8_t processor, int64_t work_ps)
+int64_t dfp_costs_after(dfp_rank *rank, uint32_t processor, int64_t work_ps)
 {
     return work_ps ? dfp_rank_spend(rank, processor, work_ps) : dfp_rank_now_ps(rank);
 }
@@ -62,7 +62,7 @@ static int64_t copy_out_ps(const dfp_message *message)
 {
     const dfp_model *model = dfp_rank_model(message->rank);
     const int64_t copy_ps = time_at(message->bytes, model->nic.copy_bits_per_second);
-    const int64_t idle_ps = dfp_rank_now_ps(message->rank) - message->rank->busy_until_ps[message->processor];
+    const int64_t idle_ps = dfp_rank_now_ps(message->rank) - dfp_rank_busy_until_ps(message->rank, message->processor);
 
     if (!model->nic.copies_while_arriving || message->unexpected || idle_ps <= 0)
         return copy_ps;

@@ -183,12 +183,11 @@ static void make_ranks(dfp_network *network, uint16_t index, const bool *local)
 {
     const dfp_job *job = &network->model.jobs[index];
     dfp_job_state *state = &network->hosts->jobs[index];
-    size_t state_bytes = (job->state_bytes + 15) / 16 * 16, processors = (size_t)job->last_processor + 1;
+    size_t state_bytes = (job->state_bytes + 15) / 16 * 16;
     uint64_t seed = dfp_hash_pair((uint64_t)network->model.run.seed, index);
 
     state->ranks = DFP_NEW(dfp_rank *, job->ranks);
     state->states = dfp_alloc(state->local_count, state_bytes);
-    state->busy_until_ps = DFP_NEW(int64_t, state->local_count * processors);
     if (job->workload->name_receive)
         state->wild_matches = DFP_NEW(dfp_wild_matches, state->local_count);
     dfp_rank *rank = state->local_ranks = DFP_NEW(dfp_rank, state->local_count);
@@ -201,7 +200,6 @@ static void make_ranks(dfp_network *network, uint16_t index, const bool *local)
             .number = number,
             .endpoint = dfp_job_endpoint(job, number),
             .job = index,
-            .busy_until_ps = state->busy_until_ps + (size_t)(rank - state->local_ranks) * processors,
             .random = dfp_random_stream(seed, DFP_STREAM_RANK, number),
             .posted = {&state->posted_index, number},
             .unexpected = {&state->unexpected_index, number},

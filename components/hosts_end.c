@@ -141,7 +141,9 @@ static void free_job(const dfp_job *job, dfp_job_state *state)
     free(state->ranks);
     free(state->local_ranks);
     free(state->states);
-    free(state->busy_until_ps);
+    for (size_t i = 0; i < state->processors.capacity; i++)
+        free(state->processors.entries[i].value);
+    free(state->processors.entries);
 }
 
 static void free_values(dfp_map *map)

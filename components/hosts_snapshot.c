@@ -4,6 +4,36 @@
 /* Far more than memory could hold, and small enough that the shares of any number of processes add up. */
 #define MOST_ACTIVE (INT64_C(1) << 40)
 
+/* Format 1 has every processor in turn, without its number. */
+static void code_processors(dfp_codec *codec, dfp_rank *rank)
+{
+    const uint64_t last = dfp_rank_job(rank)->last_processor;
+    const bool numbered = dfp_code_since(codec, 2);
+    dfp_processor **place = &rank->other_processors;
+    size_t count = 0;
+
+    DFP_CODE_BELOW(codec, rank->processor, last + 1);
+    DFP_CODE(codec, rank->busy_until_ps);
+    for (const dfp_processor *other = *place; other; other = other->next)
+        count++;
+    count = numbered ? dfp_code_count(codec, count) : last;
+    for (size_t i = 0; i < count && !codec->failed; i++) {
+        dfp_processor coded = *place ? **place : (dfp_processor){.number = (uint32_t)i + 1};
+
+        if (numbered)
+            DFP_CODE_BELOW(codec, coded.number, last + 1);
+        DFP_CODE(codec, coded.busy_until_ps);
+        if (!numbered && !coded.busy_until_ps)
+            continue;
+        dfp_processor *other = *place ? *place : dfp_rank_add_processor(rank, place, coded.number);
+
+        if (!dfp_code_check(codec, other != NULL) || !other)
+            return;
+        other->busy_until_ps = coded.busy_until_ps;
+        place = &other->next;
+    }
+}
+
 static void code_rank(dfp_codec *codec, dfp_rank *rank)
 {
     const dfp_job *job = dfp_rank_job(rank);
@@ -14,14 +44,15 @@ static void code_rank(dfp_codec *codec, dfp_rank *rank)
         state->totals.unfinished -= rank->finished;
     if (!rank->number)
         DFP_CODE_BELOW(codec, state->reported, job->ranks);
-    DFP_CODE_BELOW(codec, rank->processor, job->last_processor + 1);
-    for (size_t i = 0; i <= job->last_processor; i++)
-        DFP_CODE(codec, rank->busy_until_ps[i]);
+    code_processors(codec, rank);
     DFP_CODE(codec, rank->marked_ps);
     DFP_CODE(codec, rank->fetched_ps);
     DFP_CODE(codec, rank->random.state);
     dfp_code_match_lists(codec, rank);
-    dfp_code_plain(codec, rank->state, job->state_bytes);
+    if (!dfp_code_since(codec, 2) && job->workload->restore_format_1)
+        job->workload->restore_format_1(job->self, rank, codec);
+    else
+        dfp_code_plain(codec, rank->state, job->state_bytes);
     if (job->workload->code && !codec->failed)
         job->workload->code(job->self, rank, codec);
 }

@@ -48,7 +48,7 @@ static bool code_message(dfp_codec *codec, const dfp_host *host, const dfp_messa
     DFP_CODE(codec, message->sent_ps);
     DFP_CODE_BELOW(codec, message->packets_left, INT64_MAX);
     DFP_CODE(codec, message->traits);
-    DFP_CODE_BELOW(codec, message->processor, of_job->last_processor + 1);
+    DFP_CODE_BELOW(codec, message->processor, (uint64_t)of_job->last_processor + 1);
     DFP_CODE(codec, message->announced);
     DFP_CODE(codec, message->matched);
     DFP_CODE(codec, message->unexpected);
@@ -85,7 +85,7 @@ static void code_posted(dfp_codec *codec, dfp_rank *rank)
         DFP_CODE(codec, receive.entry.peer);
         DFP_CODE(codec, receive.entry.tag);
         DFP_CODE(codec, receive.token);
-        DFP_CODE_BELOW(codec, receive.processor, dfp_rank_job(rank)->last_processor + 1);
+        DFP_CODE_BELOW(codec, receive.processor, (uint64_t)dfp_rank_job(rank)->last_processor + 1);
         if (codec->restores &&
             dfp_code_check(codec, receive.entry.peer < dfp_rank_job(rank)->ranks || receive.entry.peer == DFP_ANY_RANK))
             dfp_match_add_receive(&rank->posted, memcpy(DFP_NEW(dfp_receive, 1), &receive, sizeof receive),

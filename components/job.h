@@ -4,6 +4,7 @@
  * file calls processes. */
 #pragma once
 
+#include "components/demand.h"
 #include "components/topology.h"
 #include "core/codec.h"
 #include "core/histogram.h"
@@ -92,6 +93,12 @@ typedef struct {
     /* Appends a few words for the receive with that token. With this, a stuck job's report names the receives whose
      * wildcards took what others wait for, at the price of a record of each such match. */
     void (*name_receive)(const void *self, const dfp_rank *rank, uint64_t token, dfp_text *text);
+
+    /* Optional, for the memory estimate, of a job that has its plan. `demand` starts as zeros. Without it, each rank is
+     * taken to have one message under way. */
+    void (*demand)(const void *self, const dfp_job *job, const dfp_model *model, dfp_job_demand *demand);
+    /* Only if its plain state had another layout in checkpoints of format 1: restores that, before `code`. */
+    void (*restore_format_1)(const void *self, dfp_rank *rank, dfp_codec *codec);
 } dfp_workload;
 
 struct dfp_job {
@@ -114,7 +121,7 @@ struct dfp_job {
     /* The workload's `plan` sets these. */
     size_t state_bytes; /* Plain data for each rank. */
     void *plan;
-    uint8_t last_processor; /* Each rank has processors 0 to this one. */
+    uint32_t last_processor; /* Each rank has processors 0 to this one. Only those that it uses take memory. */
     /* For a job whose messages are due whether or not the network keeps up: a node's load, and a message's size. */
     struct {
         double load;

@@ -197,7 +197,7 @@ static void deliver(dfp_message *message)
     dfp_message_free(message);
 }
 
-static void match(dfp_message *message, uint64_t token, uint8_t processor)
+static void match(dfp_message *message, uint64_t token, uint32_t processor)
 {
     message->processor = processor;
     message->matched = true;
@@ -335,7 +335,6 @@ static dfp_message *find(const dfp_host *host, dfp_packet_kind kind, uint32_t so
     dfp_prefetch(message, sizeof *message);
     __builtin_prefetch(host->first_rank->posted.oldest);
     __builtin_prefetch(host->first_rank->state);
-    __builtin_prefetch(host->first_rank->busy_until_ps);
     return message;
 }
 

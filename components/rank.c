@@ -48,25 +48,57 @@ void dfp_rank_start(dfp_rank *rank)
     job->workload->start(job->self, rank);
 }
 
-void dfp_rank_use_processor(dfp_rank *rank, uint8_t processor)
+void dfp_rank_use_processor(dfp_rank *rank, uint32_t processor)
 {
     if (processor > dfp_rank_job(rank)->last_processor)
         dfp_panic("rank %u of job %s has no processor %u", rank->number, dfp_rank_job(rank)->name, processor);
     rank->processor = processor;
 }
 
-int64_t dfp_rank_free_ps(const dfp_rank *rank)
+static dfp_processor *find_processor(const dfp_rank *rank, uint32_t number)
 {
-    return dfp_max(rank->busy_until_ps[rank->processor], dfp_rank_now_ps(rank));
+    return dfp_map_get(&dfp_job_state_of(rank)->processors, (dfp_map_key){rank->number, number});
 }
 
-int64_t dfp_rank_spend(dfp_rank *rank, uint8_t processor, int64_t duration_ps)
+dfp_processor *dfp_rank_add_processor(dfp_rank *rank, dfp_processor **place, uint32_t number)
 {
-    int64_t from_ps = dfp_max(rank->busy_until_ps[processor], dfp_rank_now_ps(rank));
+    if (!number || find_processor(rank, number))
+        return NULL;
+    dfp_processor *made = DFP_NEW(dfp_processor, 1);
+
+    *made = (dfp_processor){*place, .number = number};
+    dfp_map_put(&dfp_job_state_of(rank)->processors, (dfp_map_key){rank->number, number}, made);
+    return *place = made;
+}
+
+int64_t dfp_rank_busy_until_ps(const dfp_rank *rank, uint32_t processor)
+{
+    if (!processor)
+        return rank->busy_until_ps;
+    const dfp_processor *found = find_processor(rank, processor);
+
+    return found ? found->busy_until_ps : 0;
+}
+
+int64_t dfp_rank_free_ps(const dfp_rank *rank)
+{
+    return dfp_max(dfp_rank_busy_until_ps(rank, rank->processor), dfp_rank_now_ps(rank));
+}
+
+static int64_t *other_clock(dfp_rank *rank, uint32_t number)
+{
+    dfp_processor *found = find_processor(rank, number);
+
+    return &(found ? found : dfp_rank_add_processor(rank, &rank->other_processors, number))->busy_until_ps;
+}
+
+int64_t dfp_rank_spend(dfp_rank *rank, uint32_t processor, int64_t duration_ps)
+{
+    int64_t *busy_until_ps = DFP_UNLIKELY(processor) ? other_clock(rank, processor) : &rank->busy_until_ps;
+    int64_t from_ps = dfp_max(*busy_until_ps, dfp_rank_now_ps(rank));
 
     /* Nothing runs at the stop or after it, so a later time is as good as that one, and cannot overflow. */
-    return rank->busy_until_ps[processor] =
-               from_ps + dfp_min(duration_ps, dfp_max(dfp_rank_model(rank)->stop_ps - from_ps, 0));
+    return *busy_until_ps = from_ps + dfp_min(duration_ps, dfp_max(dfp_rank_model(rank)->stop_ps - from_ps, 0));
 }
 
 void dfp_rank_wake_at(dfp_rank *rank, int64_t time_ps, uint64_t token)

@@ -54,7 +54,7 @@ void dfp_rank_get(dfp_rank *rank, dfp_envelope envelope, uint64_t token);
 void dfp_rank_compute(dfp_rank *rank, int64_t duration_ps, uint64_t token);
 /* For ranks with several processors: later requests use this one, up to the job's `last_processor`. At first it is 0.
  */
-void dfp_rank_use_processor(dfp_rank *rank, uint8_t processor);
+void dfp_rank_use_processor(dfp_rank *rank, uint32_t processor);
 /* When that processor will have done all that it has been given; now, if it is idle. */
 int64_t dfp_rank_free_ps(const dfp_rank *rank);
 /* Done at that time, or now if it has passed. It occupies nothing. */

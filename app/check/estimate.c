@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "app/check/job_memory.h"
 #include "app/check/walk.h"
-#include "components/host.h"
 #include "components/nic.h"
 #include "components/port.h"
 #include "components/router.h"
@@ -100,18 +100,6 @@ static flow sample_flow(const dfp_model *model, double detour_share, double end_
     return mean;
 }
 
-/* Each rank with one message under way, which both ends hold. What a workload loads from a file is not known. */
-static double job_bytes(const dfp_model *model)
-{
-    double bytes = 0;
-
-    for (size_t i = 0; i < model->job_count; i++)
-        bytes += model->jobs[i].nodes * (double)sizeof(dfp_host) +
-                 model->jobs[i].ranks * (double)(sizeof(dfp_rank) + model->jobs[i].state_bytes + sizeof(dfp_flow) +
-                                                 2 * sizeof(dfp_message));
-    return bytes;
-}
-
 /* How many endpoints a source is expected to have sent to by the end of the measuring period. */
 static double partners_of(const dfp_model *model, uint32_t source, dfp_spans *spans)
 {
@@ -129,20 +117,17 @@ static double partners_of(const dfp_model *model, uint32_t source, dfp_spans *sp
     return fmin(partners, model->shape.endpoints);
 }
 
-/* Each group's map of pairs doubles when it is half full. Of a job, only that each node hears from another is known;
- * and a run that ends with its jobs has no known length. */
-static double reordering_bytes(const dfp_model *model)
+/* Each group's map of pairs doubles when it is half full. A run that ends with its jobs has no known length. */
+static double reordering_bytes(const dfp_model *model, double job_pairs)
 {
     const uint64_t endpoints = model->shape.endpoints, samples = (uint64_t)dfp_min((int64_t)endpoints, SAMPLES);
     dfp_spans spans = {0};
-    double pairs = 0;
+    double pairs = job_pairs;
 
     if (!model->recording.reordering)
         return 0;
     for (uint64_t i = 0; !model->no_traffic && !model->ends_with_jobs && i < samples; i++)
         pairs += partners_of(model, (uint32_t)(i * endpoints / samples), &spans) * (double)endpoints / (double)samples;
-    for (size_t i = 0; i < model->job_count; i++)
-        pairs += model->jobs[i].nodes;
     free(spans.items);
     return model->shape.groups * exp2(ceil(log2(2 * pairs / model->shape.groups))) * (double)sizeof(dfp_map_entry);
 }
@@ -221,7 +206,8 @@ static double shared_memory_bytes(const dfp_model *model)
 dfp_memory_estimate dfp_estimate_memory(const dfp_model *model)
 {
     flow mean = sample_flow(model, model->needs.detours == DFP_DETOURS_ALWAYS, 0);
-    dfp_memory_estimate estimate = {rank_bytes(model), fixed_bytes(model) + job_bytes(model) + reordering_bytes(model)};
+    const dfp_job_memory jobs = dfp_estimate_job_memory(model);
+    dfp_memory_estimate estimate = {rank_bytes(model), fixed_bytes(model)};
 
     for (uint32_t i = 0; i < model->class_count; i++) {
         estimate.unsaturated_bytes += in_flight_bytes(model, &mean, i);
@@ -229,7 +215,8 @@ dfp_memory_estimate dfp_estimate_memory(const dfp_model *model)
     }
     if (dfp_router_pauses(model))
         estimate.full_bytes += shared_memory_bytes(model);
-    estimate.full_bytes += estimate.unsaturated_bytes;
+    estimate.full_bytes += estimate.unsaturated_bytes + jobs.most_bytes + reordering_bytes(model, jobs.most_pairs);
+    estimate.unsaturated_bytes += jobs.usual_bytes + reordering_bytes(model, jobs.usual_pairs);
     return estimate;
 }
 

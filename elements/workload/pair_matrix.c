@@ -325,6 +325,21 @@ static void figures(const void *self, const dfp_job *job, const dfp_job_totals *
         *found = figures_of(self, totals->tallies);
 }
 
+/* One pair has a window under way, and so has the interferer. */
+static void demand(const void *self, const dfp_job *job, const dfp_model *model, dfp_job_demand *needed)
+{
+    const pair_matrix *config = self;
+    const double window = (double)config->window, sends = job->plan ? 2 * window : window;
+
+    (void)model;
+    *needed = (dfp_job_demand){.usual = {sends, window},
+                               .most = {sends + 1, window + 1},
+                               .incoming = sends + 1,
+                               .envelopes = 2,
+                               .pairs = (double)job->nodes * job->nodes,
+                               .stream_bytes = job->plan ? dfp_max(config->bytes, 1) : 0};
+}
+
 const dfp_workload dfp_workload_pair_matrix = {
     .element = {"workload", "pair_matrix", "Latency and bandwidth of every ordered pair of nodes, one pair at a time.",
                 params, sizeof(pair_matrix)},
@@ -335,6 +350,7 @@ const dfp_workload dfp_workload_pair_matrix = {
     .signalled = signalled,
     .describe_wait = describe_wait,
     .figures = figures,
+    .demand = demand,
     .tallies = TALLIES,
     .table_name = "pairs",
     .table = {columns, DFP_COUNT(columns), sizeof(pair_row)},

@@ -231,4 +231,5 @@ const dfp_workload dfp_workload_sequence = {
     .plan = plan,
     .start = dfp_driver_start,
     .done = dfp_driver_done,
+    .demand = dfp_driver_demand,
 };

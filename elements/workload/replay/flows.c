@@ -19,7 +19,7 @@ typedef struct {
     int start_unit, send_done;
 
     uint32_t nodes;
-    uint64_t checksum;
+    uint64_t checksum, count, triggers;
     bool has_endless;
 } flows;
 
@@ -54,6 +54,8 @@ static bool prepare(void *self, const char *section, uint32_t *ranks, dfp_text *
     if (!dfp_flows_check(&pass, config->path, notices, error))
         return false;
     *ranks = config->nodes = pass.nodes;
+    config->count = pass.flows;
+    config->triggers = pass.triggers;
     config->checksum = pass.reader.checksum;
     config->has_endless = pass.has_endless;
     return true;
@@ -252,6 +254,25 @@ static void code(const void *self, dfp_rank *rank, dfp_codec *codec)
         DFP_CODE(codec, flow->has_arrived);
 }
 
+/* Each flow may be a connection of its own, and so may its acknowledgement, which follows it. A
+ * trigger's list of flows has room for 8 at least. */
+static void demand(const void *self, const dfp_job *job, const dfp_model *model, dfp_job_demand *needed)
+{
+    const flows *config = self;
+    const double count = (double)config->count, triggers = (double)config->triggers;
+
+    (void)job, (void)model;
+    *needed = (dfp_job_demand){
+        .most = {.sends = count},
+        .incoming = count,
+        .pairs = triggers > 0 ? 2 * count : count,
+        .share_bytes = count * sizeof(dfp_local_flow) + config->nodes * (double)sizeof(dfp_rank_flows) +
+                       triggers * (sizeof(dfp_local_trigger) + 2 * sizeof(dfp_map_entry)),
+        .transient_bytes =
+            (count + triggers) * 4 * sizeof(dfp_map_entry) + (2 * count + 10 * triggers) * sizeof(dfp_waiting_flow),
+    };
+}
+
 const dfp_workload dfp_workload_flows = {
     .element = {"workload", "flows", "Replays an htsim connection matrix: flows that start at a time or on a trigger.",
                 params, sizeof(flows)},
@@ -265,6 +286,7 @@ const dfp_workload dfp_workload_flows = {
     .signalled = signalled,
     .describe_wait = describe_wait,
     .code = code,
+    .demand = demand,
     .is_endless = is_endless,
     .connection = connection,
 };

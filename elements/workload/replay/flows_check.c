@@ -70,6 +70,7 @@ static bool on_trigger(dfp_flows_pass *pass, const dfp_trigger_line *trigger)
         return DFP_REFUSE_LINE(&pass->reader, "trigger %" PRIu64 " is already declared on line %zu", trigger->id,
                                use->line);
     use->line = dfp_reader_line(&pass->reader);
+    pass->triggers++;
     use->kind = trigger->kind;
     use->count = trigger->count;
     return true;

@@ -175,6 +175,7 @@ static bool parse_flow(dfp_flows_pass *pass, uint64_t number)
     flow.is_endless = !flow.bytes && !flow.is_message;
     if (flow.is_endless)
         flow.send_done_trigger = flow.recv_done_trigger = 0;
+    pass->flows = flow.number;
     pass->has_endless |= flow.is_endless;
     return pass->on_flow(pass, &flow);
 }

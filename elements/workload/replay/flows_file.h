@@ -29,9 +29,10 @@ typedef struct dfp_flows_pass {
     bool (*on_trigger)(struct dfp_flows_pass *pass, const dfp_trigger_line *trigger); /* May be NULL. */
     void *context;
 
-    dfp_reader reader; /* Closed afterwards; it still has the checksum, and can blame a line. */
-    uint32_t nodes;    /* Set before the first callback. */
-    bool has_endless;  /* Set by the last. */
+    dfp_reader reader;        /* Closed afterwards; it still has the checksum, and can blame a line. */
+    uint32_t nodes;           /* Set before the first callback. */
+    bool has_endless;         /* Set by the last. */
+    uint64_t flows, triggers; /* Counted likewise; the triggers only by the check. */
 } dfp_flows_pass;
 
 /* Checks each line by itself, and the header's counts. */

@@ -1,11 +1,15 @@
 /* Replays a GOAL trace. It is checked whole before the run, a block at a time; then each process keeps the blocks of
  * its own ranks. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "components/model.h"
 #include "elements/workload/replay/goal_run.h"
 
 enum { LAYOUT_AUTO, LAYOUT_GPU, LAYOUT_NODE };
+/* Assumed: the most that reading a block takes for a statement, with its label in a map that is growing.
+ * And what the hosts remember of a receive with a wildcard, in an array that doubles. */
+enum { PARSING_BYTES = 256, WILD_MATCH_BYTES = 48 };
 enum { LOGGOPSIM_EAGER_BYTES = 65535 };
 
 typedef struct {
@@ -15,9 +19,11 @@ typedef struct {
 
     /* What the check found. */
     uint32_t ranks, nics;
-    uint64_t checksum, sends, receives;
+    uint64_t checksum, sends, receives, operations, dependencies, cpus;
+    uint64_t first_receives; /* Those without a dependency. */
     int64_t largest_bytes;
-    uint8_t last_cpu, last_nic;
+    int64_t longest_block; /* In operations and dependencies. */
+    uint32_t last_cpu, last_nic;
     size_t last_nic_line;
     bool has_wildcards;
 } goal;
@@ -30,19 +36,27 @@ static const dfp_param params[] = {
      .choices = "auto|gpu|node"},
     {"nics", DFP_INTEGER, offsetof(goal, given_nics), "auto",
      "With layout = node: how many each node has. With auto: the highest that the trace names, plus one.", .min = "1",
-     .max = "256", .word = "auto"},
+     .max = "1073741824", .word = "auto"},
     {0},
 };
 
 static void survey_block(goal *config, const dfp_goal_block *block)
 {
+    const uint64_t before = config->operations + config->dependencies;
+    size_t cpus = 0;
+
+    free(dfp_goal_cpus(block, &cpus));
+    config->cpus += cpus;
+    config->operations += block->operations.count;
     for (size_t i = 0; i < block->operations.count; i++) {
         const dfp_goal_operation *operation = &block->operations.items[i];
 
         config->sends += operation->kind == DFP_GOAL_SEND;
         config->receives += operation->kind == DFP_GOAL_RECEIVE;
+        config->dependencies += operation->dependencies;
+        config->first_receives += operation->kind == DFP_GOAL_RECEIVE && !operation->dependencies;
         config->has_wildcards |= operation->peer == DFP_ANY_RANK || operation->tag == DFP_ANY_TAG;
-        config->last_cpu = (uint8_t)dfp_max(config->last_cpu, operation->cpu);
+        config->last_cpu = (uint32_t)dfp_max(config->last_cpu, operation->cpu);
         if (operation->kind == DFP_GOAL_SEND)
             config->largest_bytes = dfp_max(config->largest_bytes, operation->amount);
         if (operation->nic > config->last_nic) {
@@ -50,6 +64,8 @@ static void survey_block(goal *config, const dfp_goal_block *block)
             config->last_nic_line = operation->line;
         }
     }
+    config->longest_block =
+        dfp_max(config->longest_block, (int64_t)(config->operations + config->dependencies - before));
 }
 
 static bool survey(goal *config, dfp_text *notices, dfp_error *error)
@@ -112,14 +128,14 @@ static bool plan(const void *self, dfp_job *job, const dfp_model *model, dfp_tex
         dfp_notice(notices, "%s: no send waits for its receive; for LogGOPSim's default, set nic.rendezvous_size = %dB",
                    job->section, LOGGOPSIM_EAGER_BYTES);
     job->last_processor = config->last_cpu;
-    job->state_bytes = dfp_goal_state_bytes(config->last_cpu);
+    job->state_bytes = sizeof(dfp_goal_state);
     return true;
 }
 
 /* GOAL matches a message anywhere in its node, but here each nic matches its own. So a receive is moved to the nic on
  * which all the sends that fit it arrive, if there is one such. */
 typedef struct {
-    uint8_t nic;
+    uint32_t nic;
     bool has_several;
 } arrival;
 
@@ -128,7 +144,7 @@ static dfp_map_key arrival_key(uint32_t to, uint32_t from, uint64_t tag)
     return (dfp_map_key){(uint64_t)to << 32 | from, tag};
 }
 
-static void note_arrival(dfp_map *arrivals, dfp_map_key key, uint8_t nic)
+static void note_arrival(dfp_map *arrivals, dfp_map_key key, uint32_t nic)
 {
     arrival *known = dfp_map_get(arrivals, key);
 
@@ -174,7 +190,7 @@ static void settle_nics(const goal *config, uint32_t rank, dfp_goal_block *block
         if (config->nics == 1)
             operation->nic = 0;
         else if (operation->kind == DFP_GOAL_RECEIVE && known && !known->has_several)
-            operation->nic = known->nic;
+            operation->nic = known->nic & DFP_GOAL_MOST_NIC;
     }
 }
 
@@ -194,8 +210,10 @@ static bool load_block(const goal *config, dfp_reader *reader, const bool *local
     }
     block->operations.capacity = block->operations.count;
     block->operations.items = dfp_realloc(block->operations.items, block->operations.count, sizeof(dfp_goal_operation));
-    if (local[(size_t)rank * config->nics])
+    if (local[(size_t)rank * config->nics]) {
         program->progress = DFP_NEW(dfp_goal_progress, block->operations.count);
+        program->cpus = dfp_goal_cpus(block, &program->cpu_count);
+    }
     return true;
 }
 
@@ -227,9 +245,34 @@ static void close_share(void *made)
     for (uint32_t rank = 0; rank < share->ranks; rank++) {
         dfp_goal_block_free(&share->programs[rank].block);
         free(share->programs[rank].progress);
+        free(share->programs[rank].cpus);
     }
     free(share->programs);
     free(share);
+}
+
+/* Eager messages can all wait at their receivers, so every operation is taken to be under way at once. A cpu's work and
+ * its alarm are events, which count as a send. The arrivals that settle the nics count as envelopes. */
+static void demand(const void *self, const dfp_job *job, const dfp_model *model, dfp_job_demand *needed)
+{
+    const goal *config = self;
+    const double sends = (double)config->sends, receives = (double)config->receives;
+    const double arrivals = config->nics == 1 ? 0 : config->has_wildcards ? 4 * sends : sends;
+
+    (void)job, (void)model;
+    *needed = (dfp_job_demand){
+        .usual = {.receives = (double)config->first_receives},
+        .most = {sends + (double)config->cpus, receives},
+        .incoming = sends,
+        .envelopes = fmax(fmax(sends, receives), arrivals),
+        .pairs = sends,
+        .share_bytes =
+            (double)(config->ranks * sizeof(dfp_goal_program) +
+                     config->operations * (sizeof(dfp_goal_operation) + sizeof(dfp_goal_progress)) +
+                     config->dependencies * sizeof(dfp_goal_successor) + config->cpus * sizeof(dfp_goal_cpu)),
+        .transient_bytes =
+            (double)config->longest_block * PARSING_BYTES + (config->has_wildcards ? receives * WILD_MATCH_BYTES : 0),
+    };
 }
 
 static void code(const void *self, dfp_rank *rank, dfp_codec *codec)
@@ -251,5 +294,7 @@ const dfp_workload dfp_workload_goal = {
     .signalled = dfp_goal_signalled,
     .describe_wait = dfp_goal_describe_wait,
     .code = code,
+    .restore_format_1 = dfp_goal_restore_format_1,
+    .demand = demand,
     .name_receive = dfp_goal_name_receive,
 };

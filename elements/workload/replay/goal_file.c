@@ -149,13 +149,29 @@ static bool parse_dependency(parser *self, word after, bool on_start)
     return end_statement(self->reader, "the end of the line");
 }
 
-static bool parse_small_option(dfp_reader *reader, const char *name, uint8_t *field)
+static bool parse_option(dfp_reader *reader, const char *name, uint32_t most, uint32_t *field)
 {
     uint64_t value = 0;
-    bool ok = !dfp_reader_take(reader, name) || dfp_reader_number(reader, name, 0, UINT8_MAX, &value);
+    bool ok = !dfp_reader_take(reader, name) || dfp_reader_number(reader, name, 0, most, &value);
 
-    *field = (uint8_t)value;
+    *field = (uint32_t)value;
     return ok;
+}
+
+/* GOAL's wildcard is -1. Schedgen prints it from an unsigned variable, which has had 32 and 64 bits. */
+static bool take_wildcard(dfp_reader *reader)
+{
+    static const char *const spellings[] = {"-1", "4294967295", "18446744073709551615"};
+
+    dfp_reader_peek(reader);
+    for (size_t i = 0; i < DFP_COUNT(spellings); i++) {
+        const size_t length = strlen(spellings[i]);
+
+        if (*reader->at == *spellings[i] && strncmp(reader->at, spellings[i], length) == 0 &&
+            (!reader->at[length] || !strchr("0123456789.,eE", reader->at[length])))
+            return dfp_reader_take(reader, spellings[i]);
+    }
+    return false;
 }
 
 static bool parse_calc(dfp_reader *reader, dfp_goal_operation *calc)
@@ -166,12 +182,13 @@ static bool parse_calc(dfp_reader *reader, dfp_goal_operation *calc)
         return false;
     calc->kind = DFP_GOAL_CALC;
     calc->amount = (int64_t)ns * DFP_PS_PER_NS;
-    return parse_small_option(reader, "cpu", &calc->cpu) && end_statement(reader, "cpu or the end of the line");
+    return parse_option(reader, "cpu", UINT32_MAX, &calc->cpu) && end_statement(reader, "cpu or the end of the line");
 }
 
 static bool parse_transfer(dfp_reader *reader, uint32_t ranks, bool sends, dfp_goal_operation *transfer)
 {
     uint64_t bytes = 0, peer = DFP_ANY_RANK;
+    uint32_t nic = 0;
 
     if (!dfp_reader_number(reader, "the size", 0, DFP_QUANTITY_MAX, &bytes))
         return false;
@@ -179,18 +196,21 @@ static bool parse_transfer(dfp_reader *reader, uint32_t ranks, bool sends, dfp_g
         return DFP_EXPECTED(reader, "\"b\" after the size");
     if (!dfp_reader_take(reader, sends ? "to" : "from"))
         return DFP_EXPECTED(reader, sends ? "\"to\"" : "\"from\"");
-    if ((sends || !dfp_reader_take(reader, "-1")) && !dfp_reader_number(reader, "the peer's rank", 0, ranks - 1, &peer))
+    if ((sends || !take_wildcard(reader)) && !dfp_reader_number(reader, "the peer's rank", 0, ranks - 1, &peer))
         return false;
     transfer->kind = sends ? DFP_GOAL_SEND : DFP_GOAL_RECEIVE;
     transfer->amount = (int64_t)bytes;
     transfer->peer = (uint32_t)peer;
     if (dfp_reader_take(reader, "tag")) {
         transfer->tag = DFP_ANY_TAG;
-        if (!dfp_reader_take(reader, "-1") && !dfp_reader_number(reader, "the tag", 0, DFP_ANY_TAG - 1, &transfer->tag))
+        if (!take_wildcard(reader) && !dfp_reader_number(reader, "the tag", 0, DFP_ANY_TAG - 1, &transfer->tag))
             return false;
     }
-    return parse_small_option(reader, "cpu", &transfer->cpu) && parse_small_option(reader, "nic", &transfer->nic) &&
-           end_statement(reader, "tag, cpu and nic in this order, or the end of the line");
+    if (!parse_option(reader, "cpu", UINT32_MAX, &transfer->cpu) ||
+        !parse_option(reader, "nic", DFP_GOAL_MOST_NIC, &nic))
+        return false;
+    transfer->nic = nic & DFP_GOAL_MOST_NIC;
+    return end_statement(reader, "tag, cpu and nic in this order, or the end of the line");
 }
 
 static bool refuse_operation(dfp_reader *reader)

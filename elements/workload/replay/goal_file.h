@@ -6,6 +6,8 @@
 
 typedef enum { DFP_GOAL_SEND, DFP_GOAL_RECEIVE, DFP_GOAL_CALC } dfp_goal_kind;
 
+enum { DFP_GOAL_NIC_BITS = 30, DFP_GOAL_MOST_NIC = (1 << DFP_GOAL_NIC_BITS) - 1 };
+
 typedef struct {
     int64_t amount; /* Bytes, or picoseconds. */
     uint64_t tag;
@@ -13,7 +15,9 @@ typedef struct {
     uint32_t peer;
     uint32_t dependencies;
     uint32_t first_successor, successors;
-    uint8_t kind, cpu, nic;
+    uint32_t cpu;
+    uint32_t nic : DFP_GOAL_NIC_BITS;
+    uint32_t kind : 2;
 } dfp_goal_operation;
 
 typedef struct {

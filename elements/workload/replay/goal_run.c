@@ -3,32 +3,43 @@
 /* A token is an operation's index, or this with a cpu that may be free again. */
 #define CPU_TOKEN (UINT64_C(1) << 32)
 
-typedef struct {
-    uint32_t first, last, count;
-} queue;
-
-typedef struct {
-    queue operations;
-    bool has_alarm;
-} cpu_state;
-
-typedef struct {
-    uint32_t unfinished;
-    queue ready; /* Empty between callbacks. */
-    cpu_state cpus[];
-} rank_state;
-
 /* One rank of the job, during a callback. */
 typedef struct {
-    rank_state *state;
+    dfp_goal_state *state;
     const dfp_goal_block *block;
     dfp_goal_progress *progress;
+    dfp_goal_cpu *cpus;
+    size_t cpu_count; /* Zero but at the head. */
     uint32_t nics, nic, head;
 } runner;
 
-size_t dfp_goal_state_bytes(uint8_t last_cpu)
+static int by_number(const void *a, const void *b)
 {
-    return sizeof(rank_state) + ((size_t)last_cpu + 1) * sizeof(cpu_state);
+    return DFP_COMPARE(((const dfp_goal_cpu *)a)->number, ((const dfp_goal_cpu *)b)->number);
+}
+
+dfp_goal_cpu *dfp_goal_cpus(const dfp_goal_block *block, size_t *count)
+{
+    const dfp_goal_operation *operations = block->operations.items;
+    DFP_ARRAY(dfp_goal_cpu) cpus = {0};
+
+    for (size_t i = 0; i < block->operations.count; i++)
+        if (!i || operations[i].cpu != operations[i - 1].cpu)
+            *DFP_PUSH(cpus) = (dfp_goal_cpu){operations[i].cpu};
+    if (cpus.count)
+        qsort(cpus.items, cpus.count, sizeof *cpus.items, by_number);
+    *count = 0;
+    for (size_t i = 0; i < cpus.count; i++)
+        if (!*count || cpus.items[i].number != cpus.items[*count - 1].number)
+            cpus.items[(*count)++] = cpus.items[i];
+    return dfp_realloc(cpus.items, *count, sizeof *cpus.items);
+}
+
+/* NULL for one that the block does not name. */
+static dfp_goal_cpu *find_cpu(const runner *run, uint32_t number)
+{
+    return run->cpu_count ? bsearch(&(dfp_goal_cpu){number}, run->cpus, run->cpu_count, sizeof *run->cpus, by_number)
+                          : NULL;
 }
 
 static runner runner_of(const dfp_rank *rank)
@@ -37,16 +48,23 @@ static runner runner_of(const dfp_rank *rank)
     uint32_t number = dfp_rank_number(rank), nic = number % share->nics;
     const dfp_goal_program *program = &share->programs[number / share->nics];
 
-    return (runner){dfp_rank_state(rank), &program->block, program->progress, share->nics, nic, number - nic};
+    return (runner){dfp_rank_state(rank),
+                    &program->block,
+                    program->progress,
+                    program->cpus,
+                    nic ? 0 : program->cpu_count,
+                    share->nics,
+                    nic,
+                    number - nic};
 }
 
-static void push(const runner *run, queue *line, uint32_t index)
+static void push(const runner *run, dfp_goal_queue *line, uint32_t index)
 {
     *(line->count++ ? &run->progress[line->last].next : &line->first) = index;
     line->last = index;
 }
 
-static uint32_t pop(const runner *run, queue *line)
+static uint32_t pop(const runner *run, dfp_goal_queue *line)
 {
     uint32_t index = line->first;
 
@@ -95,16 +113,14 @@ static void begin(const runner *run, dfp_rank *rank, uint32_t index)
 }
 
 /* Begins the operations that wait for a cpu, for as long as it is free. */
-static void serve_cpu(const runner *run, dfp_rank *rank, uint8_t number)
+static void serve_cpu(const runner *run, dfp_rank *rank, dfp_goal_cpu *cpu)
 {
-    cpu_state *cpu = &run->state->cpus[number];
-
-    dfp_rank_use_processor(rank, number);
+    dfp_rank_use_processor(rank, cpu->number);
     while (cpu->operations.count && dfp_rank_free_ps(rank) == dfp_rank_now_ps(rank))
         begin(run, rank, pop(run, &cpu->operations));
     if (cpu->operations.count && !cpu->has_alarm) {
         cpu->has_alarm = true;
-        dfp_rank_wake_at(rank, dfp_rank_free_ps(rank), CPU_TOKEN | number);
+        dfp_rank_wake_at(rank, dfp_rank_free_ps(rank), CPU_TOKEN | cpu->number);
     }
 }
 
@@ -117,8 +133,10 @@ static void serve_ready(const runner *run, dfp_rank *rank)
         if (operation->kind == DFP_GOAL_RECEIVE) {
             begin(run, rank, index);
         } else {
-            push(run, &run->state->cpus[operation->cpu].operations, index);
-            serve_cpu(run, rank, operation->cpu);
+            dfp_goal_cpu *cpu = find_cpu(run, operation->cpu);
+
+            push(run, &cpu->operations, index);
+            serve_cpu(run, rank, cpu);
         }
     }
 }
@@ -141,6 +159,8 @@ void dfp_goal_start(const void *self, dfp_rank *rank)
     runner run = runner_of(rank);
 
     (void)self;
+    for (size_t i = 0; i < run.cpu_count; i++)
+        run.cpus[i] = (dfp_goal_cpu){run.cpus[i].number};
     for (uint32_t i = 0; i < run.block->operations.count; i++) {
         const dfp_goal_operation *operation = &run.block->operations.items[i];
 
@@ -162,8 +182,10 @@ void dfp_goal_done(const void *self, dfp_rank *rank, uint64_t token)
 
     (void)self;
     if (token & CPU_TOKEN) {
-        run.state->cpus[(uint8_t)token].has_alarm = false;
-        serve_cpu(&run, rank, (uint8_t)token);
+        dfp_goal_cpu *cpu = find_cpu(&run, (uint32_t)token);
+
+        cpu->has_alarm = false;
+        serve_cpu(&run, rank, cpu);
         serve_ready(&run, rank);
     } else {
         end(&run, rank, (uint32_t)token);
@@ -208,7 +230,7 @@ void dfp_goal_name_receive(const void *self, const dfp_rank *rank, uint64_t toke
                  token < block->operations.count ? block->operations.items[token].line : 0);
 }
 
-static bool is_within(const queue *line, size_t operations)
+static bool is_within(const dfp_goal_queue *line, size_t operations)
 {
     return !line->count || (line->count <= operations && line->first < operations && line->last < operations);
 }
@@ -220,11 +242,44 @@ void dfp_goal_code(dfp_rank *rank, dfp_codec *codec)
 
     dfp_code_same(codec, operations);
     dfp_code_check(codec, !run.state->ready.count);
-    for (size_t cpu = 0; cpu <= dfp_rank_job(rank)->last_processor; cpu++)
-        dfp_code_check(codec, is_within(&run.state->cpus[cpu].operations, operations));
+    for (size_t i = 0; i < run.cpu_count; i++) {
+        dfp_goal_cpu *cpu = &run.cpus[i];
+
+        if (dfp_code_since(codec, 2)) {
+            DFP_CODE(codec, cpu->operations.first);
+            DFP_CODE(codec, cpu->operations.last);
+            DFP_CODE(codec, cpu->operations.count);
+            DFP_CODE(codec, cpu->has_alarm);
+        }
+        dfp_code_check(codec, is_within(&cpu->operations, operations));
+    }
     for (size_t i = 0; i < operations; i++) {
         DFP_CODE(codec, run.progress[i].waiting);
         DFP_CODE_BELOW(codec, run.progress[i].next, operations);
         DFP_CODE(codec, run.progress[i].is_running);
+    }
+}
+
+/* There the plain state ended with every cpu up to the trace's highest. */
+void dfp_goal_restore_format_1(const void *self, dfp_rank *rank, dfp_codec *codec)
+{
+    struct {
+        dfp_goal_state state;
+        struct {
+            dfp_goal_queue operations;
+            uint8_t has_alarm;
+        } cpus[UINT8_MAX + 1];
+    } saved = {0};
+    const runner run = runner_of(rank);
+    const size_t cpus = (size_t)dfp_rank_job(rank)->last_processor + 1;
+
+    (void)self;
+    if (!dfp_code_check(codec, cpus <= DFP_COUNT(saved.cpus)))
+        return;
+    dfp_code_plain(codec, &saved, sizeof saved.state + cpus * sizeof *saved.cpus);
+    *run.state = saved.state;
+    for (size_t i = 0; i < run.cpu_count; i++) {
+        run.cpus[i].operations = saved.cpus[run.cpus[i].number].operations;
+        run.cpus[i].has_alarm = saved.cpus[run.cpus[i].number].has_alarm != 0;
     }
 }

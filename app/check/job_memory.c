@@ -1,0 +1,134 @@
+#include "app/check/job_memory.h"
+
+#include <math.h>
+
+#include "components/host.h"
+#include "components/port.h"
+#include "components/router.h"
+
+/* What malloc adds to a block. A map is a quarter to half full, and has its old table too while it grows. */
+#define BLOCK(type) (double)(sizeof(type) + 16)
+#define LEAST_KEY_BYTES (2.0 * sizeof(dfp_map_entry))
+#define MOST_KEY_BYTES (6.0 * sizeof(dfp_map_entry))
+/* A control event, with its places in the sorter's two arrays and among the completions, all of which double. */
+#define MOST_EVENT_BYTES (double)(sizeof(dfp_control) + 4 * sizeof(void *) + 2 * sizeof(dfp_completion))
+/* Assumed: the most that a workload's plan takes for a rank, and the indexes in which one envelope is filed. */
+enum { PLAN_BYTES = 64, INDEXES = 3 };
+
+/* Of a workload that does not say: each rank has one message under way. */
+static dfp_job_demand demand_of(const dfp_job *job, const dfp_model *model)
+{
+    const double ranks = job->ranks;
+    dfp_job_demand demand = {0};
+
+    if (job->workload->demand)
+        job->workload->demand(job->self, job, model, &demand);
+    else
+        demand = (dfp_job_demand){{ranks, 0}, {ranks, ranks}, ranks, ranks, ranks * ranks};
+    return demand;
+}
+
+/* What all the routers' buffers hold. A packet on a link has its place in one. */
+static double buffer_bytes(const dfp_model *model)
+{
+    double bytes = 0;
+
+    for (uint32_t i = 0; i < model->class_count; i++)
+        bytes += (double)model->shape.links[i] * model->vcs *
+                 ((double)model->classes[i].buffer_bytes + model->output_buffer_bytes);
+    if (model->router_model->memory_bytes)
+        bytes += model->shape.routers * (double)model->router_model->memory_bytes(model->router_self);
+    return bytes;
+}
+
+/* Puts that only the network holds back can fill its buffers, if the run is long enough. */
+static double streamed_messages(const dfp_job *job, const dfp_model *model, const dfp_job_demand *demand)
+{
+    const bool is_open_loop = job->open_loop.load > 0;
+    const double bytes = (double)(is_open_loop ? job->open_loop.message_bytes : demand->stream_bytes);
+    const double load = is_open_loop ? job->open_loop.load : 1;
+
+    if (bytes == 0)
+        return 0;
+    return fmin(buffer_bytes(model), job->nodes * load * model->endpoint_bytes_per_ps * (double)model->stop_ps) / bytes;
+}
+
+static double fixed_bytes(const dfp_job *job, const dfp_model *model, const dfp_job_demand *demand)
+{
+    return demand->share_bytes +
+           job->nodes * (BLOCK(dfp_host) + dfp_service_count(model) * (double)sizeof(dfp_outbox) + BLOCK(dfp_flow)) +
+           job->ranks * (double)(sizeof(dfp_rank) + sizeof(dfp_rank *) + job->state_bytes);
+}
+
+/* Where sending takes the host time, a send is only an event until its turn comes. Else one end at least holds it. */
+static double usual_message_bytes(const dfp_job *job, const dfp_model *model, const dfp_job_demand *demand)
+{
+    const bool waits = (job->by_puts ? model->nic.put_overhead_ps : model->nic.send_overhead_ps) > 0;
+    const double held_bytes = BLOCK(dfp_message) + LEAST_KEY_BYTES;
+
+    return demand->usual.receives * BLOCK(dfp_receive) +
+           demand->usual.sends * ((double)sizeof(dfp_control) + (waits ? 0 : held_bytes));
+}
+
+/* The estimate of the buffers counts full packets. A message may add a short one, in a ring that is half empty. */
+static double most_message_bytes(const dfp_job *job, const dfp_model *model, const dfp_job_demand *demand)
+{
+    const double handshake_bytes =
+        model->nic.rendezvous_bytes == DFP_UNSET ? 0 : MOST_KEY_BYTES + 2 * (double)sizeof(dfp_errand);
+    const double incoming_bytes = BLOCK(dfp_message) + MOST_KEY_BYTES + 2 * (double)dfp_packet_stride(model);
+
+    return demand->most.receives * BLOCK(dfp_receive) +
+           demand->most.sends * (BLOCK(dfp_message) + MOST_EVENT_BYTES + handshake_bytes) +
+           (demand->incoming + streamed_messages(job, model, demand)) * incoming_bytes +
+           demand->envelopes * INDEXES * MOST_KEY_BYTES + job->ranks * (MOST_EVENT_BYTES + PLAN_BYTES);
+}
+
+/* A NIC has a flow for each connection on which it has data. A control by windows keeps it while a packet or its notice
+ * is on the way, and the receiver lists its senders. One by rates keeps the flow of every connection that has been
+ * slowed. */
+static double most_flow_bytes(const dfp_job *job, const dfp_model *model, const dfp_job_demand *demand, double pairs)
+{
+    const dfp_congestion *control = model->congestion;
+    const double flow_bytes = BLOCK(dfp_flow) + MOST_KEY_BYTES;
+    const double sending = fmin(pairs, demand->most.sends + job->nodes);
+    const double packets =
+        buffer_bytes(model) / model->packet_bytes + demand->incoming + streamed_messages(job, model, demand);
+
+    if (control && control->pace)
+        return pairs * flow_bytes + sending * MOST_EVENT_BYTES;
+    if (control && control->allows)
+        return fmin(pairs, sending + packets) * (flow_bytes + MOST_KEY_BYTES + MOST_EVENT_BYTES);
+    return sending * flow_bytes;
+}
+
+/* For the results file, each job has a count for every link of the units that its packets cross. */
+static double link_count_bytes(const dfp_job *job, const dfp_model *model)
+{
+    const dfp_shape *shape = &model->shape;
+    const double ports = (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
+
+    return job->nodes > 1 ? ports * sizeof(int64_t) : 0;
+}
+
+dfp_job_memory dfp_estimate_job_memory(const dfp_model *model)
+{
+    dfp_job_memory memory = {0};
+    dfp_job_demand demand = {0};
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++) {
+        if (job == model->jobs || job[-1].self != job->self || job[-1].ranks != job->ranks) /* Copies are alike. */
+            demand = demand_of(job, model);
+        if (job->absent)
+            continue;
+        const double pairs = job->nodes > 1 ? demand.pairs : 0;
+        const double fixed = fixed_bytes(job, model, &demand);
+
+        memory.usual_bytes += fixed + usual_message_bytes(job, model, &demand);
+        memory.most_bytes += sizeof(dfp_job_state); /* Mostly histograms, of which a run touches little. */
+        memory.most_bytes += fixed + demand.transient_bytes + most_message_bytes(job, model, &demand) +
+                             most_flow_bytes(job, model, &demand, pairs) + link_count_bytes(job, model);
+        memory.usual_pairs += job->nodes;
+        memory.most_pairs += fmax(pairs, job->nodes);
+    }
+    return memory;
+}
