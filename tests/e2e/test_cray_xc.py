@@ -66,9 +66,11 @@ def test_bounds_follow_from_the_rates(sim, overrides, link_class, bound):
 
 
 def test_a_saturated_run_reaches_the_bound(sim):
-    keys = ("traffic.pattern=adversarial", "traffic.load=0.3", "run.drain=0us", "run.warmup=3us")
-    bound = check(sim, SMALL, *keys)["throughput_bound"]
-    assert sim.run(sim.study(SMALL), *keys)["accepted_load"] == pytest.approx(bound, rel=0.03)
+    """Sources that miss the fullest green links can send more, but every packet takes a blue one."""
+    keys = ("traffic.pattern=adversarial", "traffic.load=0.3", "run.drain=0us", "run.warmup=12us")
+    facts = check(sim, SMALL, *keys)
+    accepted = sim.run(sim.study(SMALL), *keys)["accepted_load"]
+    assert 0.97 * facts["throughput_bound"] < accepted < facts["bound_by_class"]["blue"]
 
 
 @pytest.mark.parametrize("routing", ["valiant", "ugal-g"])

@@ -42,7 +42,8 @@ static const example examples[] = {
      5,
      24,
      24},
-    {{FAT_TREE(4), "topology.pods=1"}, 4, 8, 1, 3, 4, 4},
+    {{FAT_TREE(4), "topology.pods=1"}, 4, 6, 1, 3, 4, 4},
+    {{FAT_TREE(4), "topology.pods=1", "topology.core_parallel_links=1"}, 4, 8, 1, 3, 4, 4},
     {{FAT_TREE(2)}, 2, 5, 2, 3, 2, 2},
 };
 
