@@ -138,8 +138,10 @@ static bool attempt_until_kept(const dfp_conductor *conductor, series *attempts,
 static series start_series(const dfp_model *model, dfp_lengths given)
 {
     const dfp_lengths first = dfp_first_lengths(model, given);
+    const int64_t limit_ps = dfp_warmup_limit_ps(model);
 
-    return (series){given, first, first, dfp_warmup_limit_ps(model), !model->later_phase_count};
+    /* A longer warm-up would hide a change that the user means to see. */
+    return (series){given, first, first, limit_ps, !dfp_last_change_ps(model, first.warmup_ps - 1, limit_ps)};
 }
 
 bool dfp_variant_settle(const dfp_conductor *conductor, const dfp_study *study, dfp_variant *variant, const char *stage,

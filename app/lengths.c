@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "app/check/walk.h"
+#include "components/faults.h"
 #include "components/source.h"
 
 #define LONGEST_PERIOD_PS (100000 * DFP_PS_PER_S)
@@ -118,7 +119,26 @@ int64_t dfp_warmup_limit_ps(const dfp_model *model)
     return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, LONGEST_PERIOD_PS);
 }
 
-/* A job or a phase that starts beyond the limit does not stretch the run. */
+static void note_change(int64_t time_ps, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
+{
+    if (after_ps < time_ps && time_ps <= until_ps)
+        *last_ps = dfp_max(*last_ps, time_ps);
+}
+
+int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps)
+{
+    int64_t last_ps = 0;
+
+    for (size_t i = 0; i < model->later_phase_count; i++)
+        note_change(model->later_phases[i].start_ps, after_ps, until_ps, &last_ps);
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++) {
+        note_change(model->faults->sets[i].at_ps, after_ps, until_ps, &last_ps);
+        note_change(model->faults->sets[i].until_ps, after_ps, until_ps, &last_ps);
+    }
+    return last_ps;
+}
+
+/* What starts beyond the limit does not stretch the run. */
 static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
 {
     int64_t latest_ps = 0;
@@ -135,13 +155,12 @@ static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *sc
     const double rate = dfp_offered_rate(model);
     const double packets = fmin(MEASURED_ARRIVALS * scales->dispersion, MOST_MEASURED_PACKETS);
     const double sample_ps = rate > 0 ? fmin(packets / rate, MOST_MEASURED_BASES * (double)scales->base_ps) : 0;
-    int64_t measure_ps = dfp_max(scales->base_ps, round_up(sample_ps));
+    const int64_t change_ps = dfp_last_change_ps(model, warmup_ps - 1, limit_ps);
+    int64_t measure_ps = scales->base_ps + (change_ps ? change_ps - warmup_ps : 0);
 
-    /* Phases change the load, so the rate of the provisional period says nothing of a longer one. */
-    if (model->later_phase_count)
-        measure_ps = scales->base_ps;
-    for (size_t i = 0; i < model->later_phase_count && model->later_phases[i].start_ps <= limit_ps; i++)
-        measure_ps = dfp_max(measure_ps, model->later_phases[i].start_ps + scales->base_ps - warmup_ps);
+    /* Phases change the load, so the rate of one period says nothing of a longer one. */
+    if (!model->later_phase_count)
+        measure_ps = dfp_max(measure_ps, round_up(sample_ps));
     return dfp_min(measure_ps, LONGEST_PERIOD_PS);
 }
 

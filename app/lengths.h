@@ -25,6 +25,9 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model);
 /* The packets that the open-loop sources and jobs together offer in a picosecond. */
 double dfp_offered_rate(const dfp_model *model);
 
+/* The last time in (after_ps, until_ps] at which a phase starts, or a fault begins or ends; zero if there is none. */
+int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps);
+
 /* run.warmup_limit, or what its `auto` stands for. */
 int64_t dfp_warmup_limit_ps(const dfp_model *model);
 

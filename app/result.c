@@ -87,7 +87,8 @@ static dfp_history history_of(const dfp_model *model, const dfp_totals *totals, 
         .measure_ps = model->run.measure_ps,
         .scales = dfp_time_scales_of(model),
         .learns = model->needs.learns,
-        .is_transient = partial || model->run.is_transient || model->later_phase_count,
+        .is_transient = partial || model->run.is_transient ||
+                        dfp_last_change_ps(model, model->measure_start_ps - 1, model->measure_end_ps - 1),
     };
     double backlog = 0, at_sources = 0;
 
@@ -130,7 +131,7 @@ static bool has_rounds(const dfp_model *model)
 static void withhold_latency(dfp_result *result)
 {
     result->latency_mean_ns = result->latency_p50_ns = result->latency_p99_ns = result->latency_max_ns = NAN;
-    result->hops_mean = result->nonminimal_fraction = result->reordered_fraction = NAN;
+    result->hops_mean = result->nonminimal_fraction = NAN;
 }
 
 static void judge(dfp_result *result, const dfp_model *model, const dfp_history *history)

@@ -278,7 +278,7 @@ bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, con
 
     if (!from.ok || !dfp_config_finish(config, registry, notices, error))
         return false;
-    if (dfp_jobs_prepare(&jobs, notices, error) && dfp_jobs_review_run(model, notices, error) &&
+    if (dfp_jobs_prepare(&jobs, notices, error) && dfp_jobs_review_run(model, config, notices, error) &&
         set_provisional_lengths(study, error) && dfp_model_find_shape(model, notices, error) &&
         (!ranks || dfp_room_may_suffice(&model->shape, ranks, error)) && dfp_model_complete(model, notices, error) &&
         dfp_study_place_faults(model, config, notices, error) && dfp_jobs_place(&jobs, model, config, notices, error)) {

@@ -6,7 +6,7 @@
 
 typedef struct {
     const char *section, *key, *value;
-    const char *selector, *element; /* If given, the key is that element's. */
+    const char *selector, *elements; /* If given, the key is of those elements, in any section that chooses one. */
     bool is_default_element;
 } pin;
 
@@ -18,19 +18,21 @@ static const pin pins[] = {
     {"run", "drain", "5us"},
     {"nic", "connections", "per_node"},
     {"router", "auto_buffers", "per-link"},
-    {"router", "arbitration", "first-come", "model", "ideal", true},
+    {"router", "service_order", "first-come", "model", "ideal", true},
     {"router", "arbitration", "round-robin", "model", "crossbar"},
     {"router", "ecn_queues", "per-port", "model", "shared_buffer"},
     {"topology", "balance_vcs", "false", "type", "torus"},
     {"topology", "core_parallel_links", "1", "type", "fat_tree"},
+    {"routing", "bias", "30packets", "algorithm", "ugal|ugal-l|ugal-g|ugal-l-vc|ugal-l-vch|ugal-l-cr|par|piggyback"},
 };
 
-/* Below every file. */
+/* Unless the key is given. */
 static void add(dfp_settings *settings, const char *section, const char *key, const char *value)
 {
-    const dfp_place place = {.file = "the defaults before version 0.4.0", .folder = "/"};
+    const dfp_place place = {.file = "the defaults before version 0.4.0", .folder = "/", .layer = DFP_LAYER_DEFAULTS};
 
-    dfp_settings_add(settings, (dfp_setting){section, key, value, place});
+    if (!dfp_settings_find(settings, section, key))
+        dfp_settings_add(settings, (dfp_setting){section, key, value, place});
 }
 
 void dfp_upgrade_mark_earlier(dfp_config *config)
@@ -77,13 +79,27 @@ static const dfp_setting *take(dfp_settings *settings, const char *section, cons
     return setting;
 }
 
-static bool applies(const dfp_settings *settings, const pin *old)
+static bool is_among(const char *name, const char *names)
 {
-    const dfp_setting *choice = old->selector ? dfp_settings_find(settings, old->section, old->selector) : NULL;
+    for (size_t length = 0; *names; names += length + (names[length] == '|')) {
+        length = strcspn(names, "|");
+        if (dfp_name_equal_span(name, names, length))
+            return true;
+    }
+    return false;
+}
 
-    if (dfp_settings_find(settings, old->section, old->key))
-        return false;
-    return choice ? dfp_name_equal(choice->value, old->element) : !old->selector || old->is_default_element;
+static void apply(dfp_settings *settings, const pin *old)
+{
+    if (!old->selector || (old->is_default_element && !dfp_settings_find(settings, old->section, old->selector)))
+        add(settings, old->section, old->key, old->value);
+    for (size_t i = 0, given = settings->all.count; old->selector && i < given; i++) {
+        const dfp_setting *choice = settings->all.items[i];
+
+        if (choice == dfp_settings_find(settings, choice->section, old->selector) &&
+            is_among(choice->value, old->elements))
+            add(settings, choice->section, old->key, old->value);
+    }
 }
 
 void dfp_upgrade(dfp_config *config, dfp_text *notices)
@@ -98,6 +114,5 @@ void dfp_upgrade(dfp_config *config, dfp_text *notices)
         dfp_notice(notices,
                    "this configuration was stored by a version before 0.4.0, so it keeps the defaults of then");
     for (size_t i = 0; (is_marked || is_stored) && i < DFP_COUNT(pins); i++)
-        if (applies(settings, &pins[i]))
-            add(settings, pins[i].section, pins[i].key, pins[i].value);
+        apply(settings, &pins[i]);
 }

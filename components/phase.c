@@ -124,19 +124,23 @@ static bool grid_would_show(const dfp_model *model, int64_t slot_ps)
     return model->ends_with_jobs; /* Its length is not known yet. */
 }
 
-static void derive_arrivals(const dfp_model *model, dfp_phase *phase, dfp_text *notices)
+static bool derive_arrivals(const dfp_model *model, dfp_phase *phase, dfp_error *error)
 {
     const int64_t bits_per_second = model->endpoint_bits_per_second;
 
     if (phase->load == 0)
-        return;
+        return true;
     double gap_ps = (double)model->nic.payload_bytes * 8 * DFP_PS_PER_S / (double)bits_per_second / phase->load;
-    if (gap_ps < 1)
-        dfp_notice(notices, "%s.load: a source makes at most one packet a picosecond, which is a load of %.3g",
-                   phase->section, phase->load * gap_ps);
+    if (gap_ps < 1) {
+        dfp_error_blame(error, "traffic.load",
+                        "a source makes at most one packet a picosecond, which is a load of %.3g; use larger packets",
+                        phase->load * gap_ps);
+        return blame(phase->section, error);
+    }
     dfp_arrivals_init(&phase->arrivals, (dfp_arrival_process)model->traffic.arrivals, gap_ps,
                       dfp_serialisation_ps(model->packet_bytes, bits_per_second), burst_packets(model));
     phase->arrivals.staggered = grid_would_show(model, phase->arrivals.slot_ps);
+    return true;
 }
 
 static bool prepare_later(const dfp_model *model, dfp_phase *phase, dfp_phase *before, dfp_text *notices,
@@ -150,7 +154,8 @@ static bool prepare_later(const dfp_model *model, dfp_phase *phase, dfp_phase *b
     phase->end_ps = DFP_NEVER;
     if (phase->load == (double)DFP_UNSET)
         phase->load = before->load;
-    derive_arrivals(model, phase, notices);
+    if (!derive_arrivals(model, phase, error))
+        return false;
     if (phase->main.pattern)
         return prepare_mix(model, phase, notices, error);
     phase->main = before->main;
@@ -170,8 +175,7 @@ bool dfp_sources_prepare(dfp_model *model, dfp_text *notices, dfp_error *error)
     phase->end_ps = DFP_NEVER;
     phase->load = model->traffic.load;
     phase->main = (dfp_mix_part){BASE_SECTION, model->pattern, model->pattern_self};
-    derive_arrivals(model, phase, notices);
-    if (!prepare_mix(model, phase, notices, error))
+    if (!derive_arrivals(model, phase, error) || !prepare_mix(model, phase, notices, error))
         return false;
     for (size_t i = 0; i < model->later_phase_count; phase = &model->later_phases[i++])
         if (!prepare_later(model, &model->later_phases[i], phase, notices, error))

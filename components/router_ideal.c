@@ -11,13 +11,13 @@ enum { NO_CHANNEL = UINT16_MAX, NO_VC = DFP_MAX_VCS };
 enum { FIRST_COME, OLDEST, BY_TOPOLOGY };
 
 typedef struct {
-    int arbitration;
+    int order;
 
     bool by_age;
 } ideal;
 
 static const dfp_param params[] = {
-    {"arbitration", DFP_CHOICE, offsetof(ideal, arbitration), "auto",
+    {"service_order", DFP_CHOICE, offsetof(ideal, order), "auto",
      "Which waiting packet goes first: the one that came first, or the one that was due at its source first. With "
      "auto: oldest on a torus or a mesh, else first-come.",
      .choices = "first-come|oldest|auto"},
@@ -29,7 +29,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
     ideal *config = self;
 
     (void)notices, (void)error;
-    config->by_age = config->arbitration == OLDEST || (config->arbitration == BY_TOPOLOGY && model->shape.favours_age);
+    config->by_age = config->order == OLDEST || (config->order == BY_TOPOLOGY && model->shape.favours_age);
     return true;
 }
 

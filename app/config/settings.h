@@ -8,7 +8,12 @@
 
 /* A higher layer wins. Files count up from 1, each above those that it includes. A run's case and its swept values
  * stand between the files and the command line, and may be added at any time before binding. */
-enum { DFP_LAYER_CASE = INT_MAX - 2, DFP_LAYER_SWEEP = INT_MAX - 1, DFP_LAYER_COMMAND_LINE = INT_MAX };
+enum {
+    DFP_LAYER_DEFAULTS = 0,
+    DFP_LAYER_CASE = INT_MAX - 2,
+    DFP_LAYER_SWEEP = INT_MAX - 1,
+    DFP_LAYER_COMMAND_LINE = INT_MAX
+};
 
 typedef struct {
     const char *file;   /* As it is shown in messages. */

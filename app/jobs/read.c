@@ -158,7 +158,7 @@ bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *con
     return true;
 }
 
-bool dfp_jobs_review_run(const dfp_model *model, dfp_text *notices, dfp_error *error)
+bool dfp_jobs_review_run(const dfp_model *model, dfp_config *config, dfp_text *notices, dfp_error *error)
 {
     static const char *const periods[] = {"warmup", "measure", "drain"};
     const int64_t lengths_ps[] = {model->run.warmup_ps, model->run.measure_ps, model->run.drain_ps};
@@ -173,7 +173,8 @@ bool dfp_jobs_review_run(const dfp_model *model, dfp_text *notices, dfp_error *e
                           has_finite ? "a steady state, and a run that ends with its jobs has none"
                                      : "open-loop traffic, and beside jobs there is none without [traffic]");
     for (size_t i = 0; has_finite && i < DFP_COUNT(periods); i++)
-        if (lengths_ps[i] != DFP_UNSET)
+        if (lengths_ps[i] != DFP_UNSET &&
+            dfp_settings_find(dfp_config_settings(config), "run", periods[i])->place.layer != DFP_LAYER_DEFAULTS)
             dfp_notice(notices, "run.%s is not used: the run is measured from its start until its finite jobs end",
                        periods[i]);
     return true;

@@ -37,7 +37,7 @@ bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *con
 bool dfp_jobs_prepare(const dfp_job_requests *requests, dfp_text *notices, dfp_error *error);
 
 /* Checks [run] against the jobs, before the model is prepared. Errors lack their file and line. */
-bool dfp_jobs_review_run(const dfp_model *model, dfp_text *notices, dfp_error *error);
+bool dfp_jobs_review_run(const dfp_model *model, dfp_config *config, dfp_text *notices, dfp_error *error);
 
 /* app/jobs/place.c: sizes, places and plans the jobs of a prepared model. Errors lack their file and line. */
 bool dfp_jobs_place(const dfp_job_requests *requests, dfp_model *model, dfp_config *config, dfp_text *notices,

@@ -178,7 +178,7 @@ def test_jobs_have_their_own_modes(sim, xc):
 @pytest.mark.parametrize("mode", ["adaptive_0", "nmin_hash"])
 def test_one_packet_buffers_drain(sim, xc, mode, router):
     tiny = ("link.buffer=1packets", "routing.latency_weight=0", *BURST, "run.measure=100ns", "run.drain=10ms")
-    result = sim.run(xc, f"routing.mode={mode}", f"router.{router}", *tiny)
+    result = sim.delivered(xc, f"routing.mode={mode}", f"router.{router}", *tiny)
     assert result["packets_overdue"] == 0
     assert result["nonminimal_fraction"] > 0.05
 

@@ -52,7 +52,7 @@ def test_a_stored_configuration_describes_the_same_study_again(sim, kept):
 @pytest.mark.parametrize(
     ("name", "pinned"),
     [
-        ("torus", {("router", "auto_buffers"): "per-link", ("router", "arbitration"): "first-come"}),
+        ("torus", {("router", "auto_buffers"): "per-link", ("router", "service_order"): "first-come"}),
         ("fat-tree", {("topology", "core_parallel_links"): "1", ("router", "ecn_queues"): "per-port"}),
     ],
 )

@@ -85,9 +85,9 @@ def test_a_slight_excess_over_the_bound_is_saturation(sim, study):
 
 
 def test_a_saturated_run_has_no_figure_from_survivors(sim, study):
-    result = sim.run(study, *DRAGONFLY, ADVERSARIAL, "traffic.load=0.4", "output.reordering=true", out="out.h5")
+    result = sim.run(study, *DRAGONFLY, ADVERSARIAL, "traffic.load=0.4", out="out.h5")
     assert result["saturated"] is True and result["accepted_load"] == approx(1 / 8, rel=0.01)
-    assert [result[name] for name in (*SAMPLED, "reordered_fraction")] == [None] * 7
+    assert [result[name] for name in SAMPLED] == [None] * 6
     with sim.open("out.h5") as file:
         assert all(np.isnan(file["summary"][0][name]) for name in SAMPLED)
         assert len(file["runs/0/latency_histogram"]) == 0
@@ -174,3 +174,15 @@ def test_a_stop_in_any_attempt_resumes_to_the_unbroken_run(sim, study, stop_at):
     sim.call(study, *REPEATED, f"checkpoint.stop_at={stop_at}", "-o", "part.h5", status=4)
     sim.call("resume", "part.ckpt", "-o", "rest.h5", ranks=2)
     assert_same_results(sim.folder / "whole.h5", sim.folder / "rest.h5")
+
+
+def test_the_default_run_measures_across_a_late_fault(sim, study):
+    keys = study, *DRAGONFLY, "faults.global_links=10%"
+    late = sim.run(*keys, "faults.at=30us")
+    assert late["warmup_ns"] == 5000 and late["end_ns"] >= 35_000 and late["packets_dropped"] > 0
+    assert late["saturated"] is False and sim.notices(*keys, "faults.at=30us") == ""
+    assert sim.run(*keys, "faults.at=1s")["digest"] == sim.run(study, *DRAGONFLY)["digest"]
+
+
+def test_a_load_that_a_source_cannot_offer_is_refused(sim, study):
+    sim.refused(study, "link.bandwidth=1000Tb/s", "nic.packet_size=8B", "traffic.load=0.5", naming="traffic.load")
