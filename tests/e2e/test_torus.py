@@ -93,7 +93,7 @@ def test_balanced_vcs_carry_what_the_dateline_alone_cannot(sim, grid):
     """More is offered than the bisection bound, of 16 links for the 64/127 of 64 endpoints' load that crosses."""
     bound = 16 * 127 / 64**2
     heavy = grid, *shaped("torus", (8, 8)), "traffic.load=0.6", "run.warmup=2us", "run.measure=1us", "run.drain=0us"
-    heavy = *heavy, "router.arbitration=first-come", "link.buffer=48packets"
+    heavy = *heavy, "router.service_order=first-come", "link.buffer=48packets"
     assert sim.run(*heavy, DATELINE_ONLY)["accepted_load"] < 0.6 * bound
     assert 0.9 * bound < sim.run(*heavy)["accepted_load"] < bound
     facts = check(sim, grid, *shaped("torus", (17, 16, 15)))
