@@ -56,7 +56,7 @@ def test_a_job_starves_at_the_far_end_of_a_line_of_merges(sim):
     ring = "[topology]\ntype = torus\ndimensions = 128\n[link]\nbuffer = 2packets\nlatency = 1ns\n"
     noise = "[job.flood]\nworkload = synthetic\npattern = incast\nload = 1\nsize = 64B\nendpoints = 0-60\n"
     config = sim.study(ring + noise + VICTIM)
-    said = stuck(sim, config, "router.arbitration=first-come", "job.victim.endpoints=61, 0")
+    said = stuck(sim, config, "router.service_order=first-come", "job.victim.endpoints=61, 0")
     assert "job victim is starved by job flood" in said
     assert "priority" not in verdict(said)
 

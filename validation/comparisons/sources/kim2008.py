@@ -36,7 +36,7 @@ def adversarial(bench: Bench) -> tuple[list[Row], list[Panel]]:
     ]
     throughputs, latencies = [], []
     for (routing,), series in grouped(runs, "routing.algorithm").items():
-        steady = [run for run in series if not run["saturated"] and not run["packets_overdue"]]
+        steady = [run for run in series if run["saturated"] is False and not run["packets_overdue"]]
         throughputs.append(Curve(routing, [(run["traffic.load"], run["accepted_load"]) for run in series]))
         latencies.append(Curve(routing, [(run["traffic.load"], run["latency_mean_ns"]) for run in steady]))
     return rows, [

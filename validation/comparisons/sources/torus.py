@@ -26,7 +26,7 @@ def sweep(bench: Bench, kind: str, buffer: int, *more: str) -> list[Run]:
 
 
 def highest_load(kind: str, buffer: int, runs: list[Run]) -> Row:
-    carried = max((run["accepted_load"] for run in runs if not run["saturated"]), default=0.0)
+    carried = max((run["accepted_load"] for run in runs if run["saturated"] is False), default=0.0)
     what = f"Highest load carried, {kind}, {buffer} packets a VC"
     return Row(what, carried, bisection_bound(kind), 0.9, 1 + SAMPLING)
 
@@ -39,17 +39,17 @@ def curve(kind: str, label: str, runs: list[Run]) -> Curve:
 def compare(bench: Bench) -> Findings:
     sweeps = {case: sweep(bench, *case) for case in (("torus", DEEP), ("mesh", DEEP), ("torus", SHALLOW))}
     torus, mesh, shallow = (highest_load(*case, runs) for case, runs in sweeps.items())
-    balancing = sweep(bench, "torus", SHALLOW, "topology.balance_vcs=true")
-    balanced = highest_load("torus", SHALLOW, balancing)
-    rows = [torus, mesh, replace(balanced, what=f"{balanced.what}, `balance_vcs`")]
-    rows.append(shallow.if_missed(lambda: replace(balanced, what="With `balance_vcs`")))
+    plain = sweep(bench, "torus", SHALLOW, "topology.balance_vcs=false", "router.service_order=first-come")
+    dateline = highest_load("torus", SHALLOW, plain)
+    dateline = replace(dateline, what=f"{dateline.what}, plain dateline and first come first served")
+    rows = [torus, mesh, shallow, dateline.if_missed(lambda: replace(shallow, what="With the defaults"))]
     curves = [Curve("bound", [(0, 0), (1, 1), (SHARES[-1], 1)], is_reference=True)]
     for (kind, buffer), runs in sweeps.items():
         bound = bisection_bound(kind)
         curves.append(curve(kind, f"{buffer} packets", runs))
         if buffer == DEEP and not bench.quick:
             rows.append(Row(f"Accepted when twice the bound is offered, {kind}", runs[-1]["accepted_load"], bound))
-    curves.append(curve("torus", f"{SHALLOW} packets, balanced VCs", balancing))
+    curves.append(curve("torus", f"{SHALLOW} packets, plain dateline", plain))
     return Findings(rows, [Panel("Uniform traffic on 8 × 8 routers", "Offered / bound", "Accepted / bound", curves)])
 
 
