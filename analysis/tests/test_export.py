@@ -46,7 +46,8 @@ def test_csv_of_a_sweep_keeps_every_digit(sweep_file, capfd):
     assert export("csv", sweep_file, "summary", "--no-units", "--columns", "latency_mean_ns,run") == 0
     heading, *rows = csv.reader(io.StringIO(capfd.readouterr().out))
     assert heading == ["latency_mean_ns", "run"]
-    assert [float(row[0]) for row in rows] == list(stored(sweep_file, "summary")["latency_mean_ns"])
+    latencies = stored(sweep_file, "summary")["latency_mean_ns"]
+    assert [float(row[0]) if row[0] else None for row in rows] == [None if pd.isna(ns) else ns for ns in latencies]
 
 
 def test_every_listed_table_can_be_exported(jobs_file, capfd):

@@ -48,7 +48,7 @@ def test_an_incast_under_pfc_is_told_in_pauses_and_marks(simulate):
 
 def test_a_sweep_over_networks_gives_their_sizes_and_their_reordering(simulate):
     """A single spine leaves one path, on which no packet overtakes another."""
-    keys = "sweep.topology.spines=1,4", "output.reordering=true", "routing.algorithm=minimal", "traffic.load=0.6"
+    keys = "sweep.topology.spines=1,4", "output.reordering=true", "routing.algorithm=minimal", "traffic.load=0.25"
     results = dfpdes.open(simulate("spines", *keys, config=LEAF_SPINE))
     one, four = (" ".join(dfpdes.findings(run)) for run in results)
     assert "None arrive out of order." in one and "% arrive out of order." in four

@@ -53,7 +53,7 @@ def test_valiant_at_shift_h_fills_local_links_with_passing_traffic(words):
     routing = ("routing.algorithm=valiant", "routing.via=group", "traffic.shift=3", "traffic.load=0.45")
     first = words(*shape, *routing, "run.warmup=1us", "run.measure=1us", "run.drain=0us")[0]
     assert re.search(r"of the 570 local links are (99|100)% busy \(.*\), and are in an intermediate group", first)
-    assert "global links average" in first
+    assert re.search(r"global links (average|are \d+% busy \(the rest average) [1-7]\d%", first)
 
 
 def test_local_links_full_of_their_own_traffic_are_not_called_transit(words):
@@ -129,7 +129,8 @@ def test_a_short_warm_up_is_a_warning(words):
 def test_an_idle_or_still_filling_network_is_not_blamed(words):
     assert words(*SHORT, "traffic.load=0") == ["Over the measuring period, no link carried anything."]
     text = " ".join(words("run.warmup=0ns", "run.measure=20ns", "run.drain=0ns"))
-    assert "looks saturated" in text and "warm-up was too short" in text and "starve" not in text
+    assert "too short to tell" in text and "saturated" not in text
+    assert "warm-up was too short" in text and "starve" not in text
 
 
 def test_deadlocked_and_missing_runs_and_waiting_ranks_are_warnings(sweep_file, tmp_path):
@@ -149,13 +150,14 @@ def test_deadlocked_and_missing_runs_and_waiting_ranks_are_warnings(sweep_file, 
 
 
 def test_packets_that_had_not_arrived_are_counted_once(simulate, words):
-    results = dfpdes.open(simulate("late", MINIMAL, "run.warmup=0ns", "run.measure=2us", "run.drain=0ns"))
+    results = dfpdes.open(simulate("late", MINIMAL, "traffic.load=0.05", "run.drain=0ns"))
     arrived, overdue = results[0].summary[["packets_measured", "packets_overdue"]]
     text = " ".join(dfpdes.findings(results))
-    assert f"the {arrived:,} that arrived in time, out of {arrived + overdue:,} measured packets" in text
+    assert f"lower bounds, since {overdue:,} of the {arrived + overdue:,} measured packets had not arrived" in text
     assert text.count("arrived") == 1
     # No packet crosses a global link in 20 ns.
-    assert "There is no latency: none of the" in " ".join(words("run.warmup=0ns", "run.measure=20ns", "run.drain=0ns"))
+    text = " ".join(words("run.warmup=0ns", "run.measure=20ns", "run.drain=0ns"))
+    assert re.search(r"There is no latency: (\d+) of the \1 measured packets had not arrived", text)
 
 
 def test_numbers_in_words():

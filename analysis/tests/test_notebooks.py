@@ -26,7 +26,7 @@ CONCLUSIONS = {
         assert table.loc[["minimal", "valiant"], "share_of_bound"].between(0.97, 1.005).all(), table
         assert 2 * bounds["minimal"] < table.at["ugal", "peak"] < bounds["ugal"], table
         assert list(table["light_load_latency_ns"].sort_values().index) == ["minimal", "ugal", "valiant"], table
-        assert overloaded.summary["accepted_load"] < informed.summary["accepted_load"] <= bounds["ugal"]
+        assert informed.summary["latency_mean_ns"] < 0.9 * blind.summary["latency_mean_ns"]
     """,
     "3-bottleneck": """
         assert slow.summary["endpoints"] == 1056
@@ -34,7 +34,7 @@ CONCLUSIONS = {
         assert 0.8 / h < slow.summary["accepted_load"] < 1.1 / h
         assert culprit == "local" and by_class.at["local", "busy_mean"] < 0.5, by_class
         assert to_next_router > 0.9
-        assert f"the {slow.summary['packets_measured']:,} that arrived" in " ".join(dfpdes.findings(slow))
+        assert "There is no latency" in " ".join(dfpdes.findings(slow))
         direct = links[links["full"] & (links["class"] == "global")]
         assert list((direct["to_group"] + 33 - direct["from_group"]) % 33) == [h] * 33
     """,

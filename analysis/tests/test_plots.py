@@ -73,11 +73,14 @@ def test_curves_have_the_programs_own_means_and_intervals(plot, column, interval
     assert legend(ax) == ["minimal", "valiant", "ugal", "saturated"]
     for routing, bars in zip(["minimal", "valiant", "ugal"], ax.containers, strict=True):
         rows = seeds[seeds["routing.algorithm"] == routing.encode()]
-        assert drawn(ax, routing).get_xydata() == pytest.approx(np.column_stack([rows["traffic.load"], rows[column]]))
+        expected = np.column_stack([rows["traffic.load"], rows[column]])
+        assert drawn(ax, routing).get_xydata() == pytest.approx(expected, nan_ok=True)
+        rows = rows[~np.isnan(rows[column])]
         tops = [segment[1, 1] for segment in bars.lines[2][0].get_segments()]
         assert tops - rows[column] == pytest.approx(rows[interval], rel=1e-3)
-    hollow = [y for line in ax.lines if line.get_markerfacecolor() == "white" for y in line.get_ydata()]
-    assert hollow == pytest.approx(seeds[seeds["saturated_count"] > 0][column])
+    hollow = [line for line in ax.lines if line.get_markerfacecolor() == "white" and line.get_linestyle() == "None"]
+    marked = [x for line in hollow for x in line.get_xdata()]
+    assert marked == pytest.approx(seeds[seeds["saturated_count"] > 0]["traffic.load"])
 
 
 def made_up(**columns):
@@ -99,7 +102,8 @@ def test_compared_files_get_a_curve_each(ax, sweep_file, traced_file):
     assert len(curves) == 4
     (point,) = next(line for name, line in curves.items() if "traced" in name).get_xydata()
     assert point == pytest.approx([0.25, single["nonminimal_fraction"]], rel=0.02)
-    assert list(next(line for name, line in curves.items() if "minimal" in name).get_ydata()) == [0, 0, 0]
+    minimal = next(line for name, line in curves.items() if "minimal" in name)
+    assert list(minimal.get_ydata()) == pytest.approx([0, 0, np.nan], nan_ok=True)
 
 
 def test_thirty_curves_differ_and_their_legend_fits_beside_them():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from . import shown
 from .errors import Error
 from .results import Results
 from .source import StrPath
@@ -64,10 +65,11 @@ def compare(files: File | Iterable[File] | Mapping[str, File]) -> pd.DataFrame:
     """The summaries of several files, or Results, in one frame. A dict gives them names.
 
     The columns are `file`, `row` (the run's place in its file), the swept keys and every other key in which the runs
-    differ, and the results. A key that a run lacks is NaN. `attrs["swept_keys"]` lists the keys.
+    differ, and the results. A key that a run lacks is NaN. `attrs["swept_keys"]` lists the keys. Figures that an
+    old file holds of survivors alone are left out.
     """
     opened = _open_all(files)
-    summaries = [results.table("summary") for results in opened.values()]
+    summaries = [shown.summary(results) for results in opened.values()]
     units = {name: unit for summary in summaries for name, unit in summary.attrs["units"].items()}
     figures = pd.concat(summaries, ignore_index=True)
     settings = pd.concat([results.settings for results in opened.values()], ignore_index=True)

@@ -4,6 +4,8 @@ import html
 
 import pandas as pd
 
+from .figures import flag, shown_jobs, shown_runs
+
 _FIGURES = ["offered_load", "accepted_load", "latency_mean_ns", "latency_p99_ns", "hops_mean", "saturated"]
 _JOB_FIGURES = ["name", "workload", "nodes", "completion_ns", "iteration_ns", "message_latency_mean_ns", "slowdown"]
 _MOST_ROWS = 20
@@ -11,18 +13,25 @@ _MOST_ROWS = 20
 
 def without_results(summary: pd.DataFrame) -> str:
     """Such as "2 deadlocked, 1 cut off"; empty if all runs have results."""
-    stuck, cut_off = (int(summary[name].eq(True).sum()) if name in summary else 0 for name in ("deadlocked", "cut_off"))
+    stuck, cut_off = (int(flag(summary, name).sum()) for name in ("deadlocked", "cut_off"))
     counts = {"deadlocked": stuck - cut_off, "cut off": cut_off}
     return ", ".join(f"{count} {why}" for why, count in counts.items() if count)
 
 
+def _rare(rows: pd.DataFrame, names: list[str]) -> list[str]:
+    return [name for name in names if name in rows and rows[name].any()]
+
+
 def main_figures(summary: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    rare = [name for name in ("saturation_load", "deadlocked", "cut_off") if name in summary and summary[name].any()]
-    return summary[keys + [name for name in _FIGURES if name in summary] + rare]
+    rows = shown_runs(summary)
+    rare = _rare(rows, ["saturation_unknown", "latency_is_lower_bound", "saturation_load", "deadlocked", "cut_off"])
+    return rows[keys + [name for name in _FIGURES if name in rows] + rare]
 
 
-def job_figures(jobs: pd.DataFrame) -> pd.DataFrame:
-    return jobs[[name for name in _JOB_FIGURES if name in jobs]]
+def job_figures(jobs: pd.DataFrame, summary: pd.DataFrame) -> pd.DataFrame:
+    rows = shown_jobs(jobs, shown_runs(summary), bool(flag(summary, "partial").any()))
+    rare = _rare(rows, ["unfinished", "saturated", "saturation_unknown", "latency_is_lower_bound"])
+    return rows[[name for name in _JOB_FIGURES if name in rows] + rare]
 
 
 def _number(value: float) -> str:

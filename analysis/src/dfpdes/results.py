@@ -89,7 +89,7 @@ class Run(Tables):
 
     @property
     def settings(self) -> dict[str, str]:
-        """Every section.key with its value. A warm-up or load that trial runs chose stands as it was asked for."""
+        """Every section.key with its value. A length or load that the program chose stands as it was asked for."""
         with self._source.reading(self._group) as file:
             return _settings(file[self._group].attrs)
 
@@ -116,9 +116,10 @@ class Run(Tables):
         return f"<dfpdes.Run {self._title()}>"
 
     def _repr_html_(self) -> str:
-        frames = [display.main_figures(pd.DataFrame([self.summary]), [])]
+        row = pd.DataFrame([self.summary])
+        frames = [display.main_figures(row, [])]
         if "jobs" in self.tables:
-            frames.append(display.job_figures(self.jobs))
+            frames.append(display.job_figures(self.jobs, row))
         return display.as_html(f"Run {self._title()}", frames, self.tables)
 
 
@@ -184,7 +185,7 @@ class Results(Tables):
         return f"runs {', '.join(known if len(known) <= 12 else [*known[:10], '...', known[-1]])}" if known else "none"
 
     def interpreting(self) -> AbstractContextManager[None]:
-        """A block in which the lack of a column or setting is an Error, if the file has no checksums to rule that out."""
+        """A block in which a missing column or setting is an Error, if the file has no checksums to rule that out."""
         return self._source.interpreting()
 
     def _title(self) -> str:

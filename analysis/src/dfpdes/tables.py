@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import Error
+from .figures import verdicts
 from .source import Source, attributes
 
 _HINTS = {
@@ -38,9 +39,13 @@ def _column(values: Any, stored_type: Any) -> Any:
 
 def _frame(dataset: Any, columns: Sequence[str], start: int, stop: int) -> pd.DataFrame:
     types = dataset.dtype
-    rows = (dataset.fields(list(columns)) if 0 < len(columns) < len(types.names) else dataset)[start:stop]
+    may_be_unknown = "saturated" in columns and "saturation_unknown" in types.names
+    needed = list(dict.fromkeys([*columns, *["saturation_unknown"] * may_be_unknown]))
+    rows = (dataset.fields(needed) if 0 < len(needed) < len(types.names) else dataset)[start:stop]
     data = {name: _column(rows[name], types[name]) for name in columns}
     frame = pd.DataFrame(data, index=pd.RangeIndex(start, stop), copy=False)
+    if may_be_unknown:
+        frame["saturated"] = verdicts(frame["saturated"], pd.Series(rows["saturation_unknown"], frame.index))
     pairs = (pair.rpartition("=") for pair in dataset.attrs.get("units", "").split(","))
     frame.attrs["units"] = {name: unit for name, _, unit in pairs if name in data}
     return frame

@@ -86,7 +86,7 @@ def _full_clause(network: Network, links: Links) -> str:
     clause += f" (the rest average {rest})"
     share = transit_share(network.run, full) if links is not network.senders else None
     if share is not None and share > TRANSIT:
-        clause += f", and are in an intermediate group for {percent(share)} of their traced packets"
+        clause += f", and are in an intermediate group for {percent(share)} of their traced packets that arrived"
     return clause
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from .. import shown
 from ..results import Results, Run
-from .words import counted, listed, percent
+from .jobs import judges_jobs, open_loop_runs
+from .words import counted, listed
 
-OVERDUE = 0.01  # The share of measured packets that may be missing from the latencies without a word.
 MOSTLY_WAITING = 0.5
 LONG_RUN_SECONDS = 1.0  # In a shorter run, waiting costs nothing worth a warning.
 
@@ -23,9 +24,9 @@ def _mostly_waits(run: Run) -> bool:
 
 def cautions(source: Results | Run) -> list[str]:
     runs = [source] if isinstance(source, Run) else source.runs
-    rows = pd.DataFrame([source.summary]).infer_objects() if isinstance(source, Run) else source.table("summary")
-    due = rows["packets_measured"] + rows["packets_overdue"]
-    late = rows["packets_overdue"] > OVERDUE * due + rows["packets_dropped"]  # No drain brings a lost packet.
+    rows = shown.summary(source)
+    ended, unsettled = not source.partial, rows["warmup_too_short"]
+    chose_warmup = pd.Series([run.settings.get("run.warmup") == "auto" for run in runs], rows.index, bool)
     checks: dict[str, Iterable[bool]] = {
         "the study was stopped early, so these results are partial; dfpdes resume finishes it": [
             bool(run.partial) for run in runs
@@ -36,9 +37,17 @@ def cautions(source: Results | Run) -> list[str]:
         "faults left a packet no way to its destination, so there are no figures": [
             len(runs) > 1 and run.cut_off for run in runs
         ],
-        "the warm-up was too short for a steady state; raise run.warmup or set it to auto": rows["warmup_too_short"],
-        f"over {percent(OVERDUE)} of the measured packets had not arrived at the end, so the latencies are too low; "
-        "raise run.drain": ~rows["saturated"] & (rows["sources"] > 0) & late,
+        "the run was too short to tell whether the network keeps up; lengthen run.warmup and run.measure": (
+            rows["saturation_unknown"] & ended
+        ),
+        "the warm-up was too short for a steady state; raise run.warmup or leave it to auto": unsettled & ~chose_warmup,
+        "the network had reached no steady state after the longest automatic warm-up": unsettled & chose_warmup,
+        "measured packets were still under way at the end, so the latencies are lower bounds; lengthen run.drain": (
+            rows["latency_is_lower_bound"] & ended
+        ),
+        "a synthetic job may be saturated, which the version that wrote this file could not tell; run it again": (
+            open_loop_runs(source) & (not judges_jobs(source))
+        ),
         "the traffic has phases, which these figures average over; the time series tells them apart": [
             not run.deadlocked and "\n[phase." in run.config for run in runs
         ],

@@ -6,6 +6,9 @@ from typing import Any
 
 import pandas as pd
 
+from .. import shown
+from ..figures import OPEN_LOOP_WORKLOAD
+from ..results import Results, Run
 from .words import counted, duration, listed, number
 
 MOST_JOBS = 8
@@ -18,6 +21,41 @@ _FIGURES = {
 }
 
 
+def open_loop_runs(source: Results | Run) -> pd.Series[bool]:
+    """For each run, whether it has a job that offers a load."""
+    rows = shown.summary(source)
+    if isinstance(source, Results) and "run" not in rows:
+        source = source[0]
+    if "jobs" not in source.tables:
+        return pd.Series(False, rows.index)
+    jobs = source.table("jobs")
+    jobs = jobs[jobs["workload"] == OPEN_LOOP_WORKLOAD]
+    return rows["run"].isin(jobs["run"]) if "run" in jobs else pd.Series(len(jobs) > 0, rows.index)
+
+
+def judges_jobs(source: Results | Run) -> bool:
+    """Whether the program that wrote the file counted the load of jobs in `offered_load` and `saturated`."""
+    return "saturation_unknown" in source.summary
+
+
+def offering_runs(source: Results | Run) -> pd.Series[bool]:
+    """For each run, whether it has an offered load with which the network may or may not keep up."""
+    return (shown.summary(source)["sources"] > 0) | (open_loop_runs(source) & judges_jobs(source))
+
+
+def why_no_figure(job: pd.Series[Any]) -> str:
+    """What is said of a job in place of its times; nothing if it has any."""
+    if pd.isna(job["unfinished"]):
+        return "may not have finished"
+    if job["unfinished"]:
+        return "has not finished"
+    if job["saturated"]:
+        return "is saturated"
+    if job["saturation_unknown"]:
+        return "ran too briefly to tell whether it is saturated"
+    return "" if job[list(_FIGURES)].notna().any() else "delivered no message"
+
+
 def _left_out(count: int) -> list[str]:
     return [f"The jobs table has {counted(count - MOST_JOBS, 'more job')}."] if count > MOST_JOBS else []
 
@@ -25,28 +63,29 @@ def _left_out(count: int) -> list[str]:
 def _describe(job: pd.Series[Any]) -> str:
     figure = next((column for column in _FIGURES if pd.notna(job[column])), None)
     text = f"Job {job['name']} ({job['workload']} on {counted(job['nodes'], 'node')}) "
-    text += f"{_FIGURES[figure]} {duration(job[figure])}" if figure else "delivered no message"
+    bound = "at least " if job["latency_is_lower_bound"] else ""
+    text += f"{_FIGURES[figure]} {bound}{duration(job[figure])}" if figure else why_no_figure(job)
     if pd.notna(job["slowdown"]):
-        text += f", a slowdown of {job['slowdown']:.2f} against {duration(job['alone_ns'])} alone"
+        text += f", a slowdown of {bound}{job['slowdown']:.2f} against {duration(job['alone_ns'])} alone"
     return f"{text}."
 
 
 def describe_jobs(jobs: pd.DataFrame) -> list[str]:
-    """The jobs of one run, the most slowed first."""
-    jobs = jobs.sort_values(["slowdown", "completion_ns"], ascending=False, kind="stable")
+    """The jobs of one run, those without an end or a latency first, and then the most slowed."""
+    jobs = jobs.sort_values(["saturated", "unfinished", "slowdown", "completion_ns"], ascending=False, kind="stable")
     return [_describe(job) for _, job in jobs.head(MOST_JOBS).iterrows()] + _left_out(len(jobs))
 
 
-def _compare(name: str, rows: pd.DataFrame) -> str:
-    figure = next((column for column in _FIGURES if rows[column].notna().any()), None)
-    if figure is None:
-        return f"Job {name} delivered no message."
-    means = rows.groupby("variant", sort=False)[[figure, "slowdown"]].mean().dropna(subset=figure)
-    means = means.sort_values(figure, kind="stable")
+def _best_and_worst(name: str, rows: pd.DataFrame) -> str:
+    figure = next(column for column in _FIGURES if rows[column].notna().any())
+    means = rows.groupby("variant", sort=False)[[figure, "slowdown", "latency_is_lower_bound"]].mean()
+    means = means.dropna(subset=figure).sort_values(figure, kind="stable")
 
     def outcome(place: int) -> str:
         row = means.iloc[place]
-        return duration(row[figure]) + (f" (slowdown {row['slowdown']:.2f})" if pd.notna(row["slowdown"]) else "")
+        bound = "at least " if row["latency_is_lower_bound"] else ""
+        slowdown = f" (slowdown {bound}{row['slowdown']:.2f})" if pd.notna(row["slowdown"]) else ""
+        return f"{bound}{duration(row[figure])}{slowdown}"
 
     text = f"Job {name} {_FIGURES[figure]} {outcome(0)}"
     best, worst = means[figure].min(), means[figure].max()
@@ -55,7 +94,22 @@ def _compare(name: str, rows: pd.DataFrame) -> str:
     if best == worst:
         return f"{text}{' in every variant' if len(means) > 1 else ''}."
     text += f" at best, with {means.index[0]}, and {outcome(-1)} at worst, with {means.index[-1]}"
-    return f"{text}: {number(worst / best)} times as long." if best else f"{text}."
+    is_exact = best and not means["latency_is_lower_bound"].any()
+    return f"{text}: {number(worst / best)} times as long." if is_exact else f"{text}."
+
+
+def _compare(name: str, rows: pd.DataFrame) -> str:
+    """A variant in which any seed has no figure has no mean, since the other seeds are the lucky ones."""
+    reasons = rows.apply(why_no_figure, axis="columns")
+    lacking = rows["variant"][reasons != ""].drop_duplicates()
+    others = rows[~rows["variant"].isin(lacking)]
+    parts = []
+    for reason, variants in lacking.groupby(reasons, sort=False):
+        parts.append(f"Job {name} {reason}{f' with {listed(list(variants), 3)}' if variants.iloc[0] else ''}.")
+    if len(others):
+        text = _best_and_worst(name, others)
+        parts.append(f"Otherwise, j{text[1:]}" if parts else text)
+    return " ".join(parts)
 
 
 def compare_jobs(jobs: pd.DataFrame) -> list[str]:

@@ -66,4 +66,5 @@ def _describe(name: str, pairs: pd.DataFrame) -> str:
 
 
 def describe_pairs(run: Run) -> list[str]:
-    return [_describe(name, pairs) for name, pairs in measured_jobs(run).items()]
+    opening = "Up to the stop: " if run.partial else ""
+    return [opening + _describe(name, pairs) for name, pairs in measured_jobs(run).items()]

@@ -4,56 +4,69 @@ from __future__ import annotations
 
 import math
 
+from .. import shown
 from ..results import Run
 from .bottleneck import explain, read_network
 from .ethernet import describe_ethernet
-from .jobs import describe_jobs
+from .jobs import describe_jobs, offering_runs
 from .pairs import describe_pairs
 from .words import counted, duration, number, percent
 
 UNFAIR = 0.9  # Jain's index below which sources count as starving.
 
 
+def search_is_sure(run: Run) -> bool:
+    """Whether the load above the one found was seen to saturate, if it was tried. True without a search."""
+    if math.isnan(run.summary["saturation_load"]):
+        return True
+    above = run.probes[run.probes["load"] > run.summary["saturation_load"]]
+    return not above.nsmallest(1, "load")["saturated"].isna().any()
+
+
 def verdict(run: Run) -> str:
     """Whether the open-loop traffic got through, and what the links did: a sentence that lacks its subject."""
-    row = run.summary
+    row = shown.row(run)
     offered, limit = number(row["offered_load"]), row["saturation_load"]
+    loads = f"{number(row['accepted_load'])} of an offered load of {offered}"
     links = explain(read_network(run))
+    if math.isnan(row["offered_load"]):
+        return "was stopped before its measuring period."
     if limit >= 1:
         return f"does not saturate even at full load: {links}."
+    if limit > 0 and not search_is_sure(run):
+        return f"carries a load of {number(limit)}, and the search was too short to tell about more: {links}."
     if limit > 0:
         return f"saturates at {number(limit)}: {links}."
+    if row["saturation_unknown"]:
+        return f"has accepted {loads}, in a run too short to tell whether it keeps up: {links}."
     if row["saturated"]:
-        verb = "looks" if row["warmup_too_short"] else "is"
-        return f"{verb} saturated, and accepts {number(row['accepted_load'])} of an offered load of {offered}: {links}."
+        return f"is saturated, and accepts {loads}: {links}."
     if not row["packets_measured"]:
         return f"delivered no measured packet: {links}."
     return f"keeps up with an offered load of {offered}: {links}."
 
 
 def _latency(run: Run) -> list[str]:
-    row = run.summary
+    row = shown.row(run)
     overdue = row["packets_overdue"]
+    missing = f"{overdue:,} of the {counted(row['packets_measured'] + overdue, 'measured packet')} had not arrived"
+    if row["saturated"]:
+        return ["There is no latency: past saturation it grows with the length of the run."]
     if math.isnan(row["latency_mean_ns"]):
-        text = f"There is no latency: none of the {overdue:,} measured packets had arrived at the end."
-        return [text] if overdue else []
+        return [f"There is no latency: {missing} at the end."] if overdue else []
     text = f"Packets take {duration(row['latency_mean_ns'])} on average, and 99% arrive within "
     text += f"{duration(row['latency_p99_ns'])}. They make {number(row['hops_mean'])} hops, and "
     text += f"{percent(row['nonminimal_fraction']) if row['nonminimal_fraction'] else 'none'} take a detour."
     if not math.isnan(reordered := row.get("reordered_fraction", math.nan)):
         text += f" {percent(reordered).capitalize() if reordered else 'None'} arrive out of order."
-    if overdue:
-        arrived = row["packets_measured"]
-        due = counted(arrived + overdue, "measured packet")
-        text += f" These figures are of the {arrived:,} that arrived in time, out of {due}."
-    if row["saturated"]:
-        text += " Past saturation, latency grows with the length of the run."
-    return [text]
+    if row["latency_is_lower_bound"]:
+        return [f"These are lower bounds, since {missing} at the end. {text}"]
+    return [f"{text} That leaves out the {counted(overdue, 'measured packet')} that faults lost." if overdue else text]
 
 
 def _starvation(run: Run) -> list[str]:
     # Below saturation, or before the buffers fill, every source sends all that it has, and they differ only by chance.
-    row = run.summary
+    row = shown.row(run)
     if row["warmup_too_short"] or not (row["saturated"] and row["fairness"] < UNFAIR):
         return []
     return [
@@ -79,8 +92,8 @@ def describe_run(run: Run) -> list[str]:
         return ["Faults left a packet no way to its destination, so the run has no results."]
     if run.deadlocked:
         return ["The network deadlocked or a job was stuck, so the run has no results."]
-    jobs = describe_pairs(run) + describe_jobs(run.jobs) if "jobs" in run.tables else []
+    jobs = describe_pairs(run) + describe_jobs(shown.jobs(run)) if "jobs" in run.tables else []
     events = _faults(run) + describe_ethernet(run)
-    if run.summary["sources"]:
+    if offering_runs(run).any():
         return [f"The network {verdict(run)}", *jobs, *events, *_starvation(run), *_latency(run)]
     return [*jobs, f"Over the measuring period, {explain(read_network(run))}.", *events, *_latency(run)]

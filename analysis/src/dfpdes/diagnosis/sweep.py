@@ -7,16 +7,18 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from .. import shown
+from ..figures import flag
 from ..results import Results
 from .bottleneck import explain, read_network
-from .jobs import compare_jobs
-from .single import verdict
-from .words import counted, duration, listed, number
+from .jobs import compare_jobs, offering_runs
+from .ranking import rank
+from .single import search_is_sure, verdict
+from .words import counted, listed, number
 
 SEED, ROUTING = "run.seed", "routing.algorithm"
 MOST_VARIANTS = 12
 MOST_RANKINGS = 4
-TIE = 0.01  # Figures within this share of the best count as equal to it.
 
 
 def load_key(results: Results) -> str | None:
@@ -52,17 +54,33 @@ class Curve:
     rows: pd.DataFrame
     key: str
 
+    def _share_by_load(self, flags: pd.Series[bool]) -> pd.Series[float]:
+        """For each load, the share of its seeds with the flag."""
+        return flags.astype(float).groupby(self.rows[self.key]).mean()
+
     @property
     def first_saturated(self) -> float | None:
         """The lowest load at which at least half of the seeds saturated."""
-        share = self.rows.groupby(self.key)["saturated"].mean()
+        share = self._share_by_load(flag(self.rows, "saturated"))
         return min(share.index[share >= 0.5], default=None)
 
     @property
-    def sustained(self) -> float:
-        """The highest load below that, or 0."""
-        limit = self.first_saturated
-        return float(max((load for load in self.rows[self.key] if limit is None or load < limit), default=0))
+    def _below_saturation(self) -> pd.Series[bool]:
+        """For each load below that, whether most seeds were seen to keep up."""
+        kept_up = self._share_by_load(~flag(self.rows, "saturated") & ~self.rows["saturation_unknown"]) > 0.5
+        return kept_up if self.first_saturated is None else kept_up[kept_up.index < self.first_saturated]
+
+    @property
+    def sustained(self) -> float | None:
+        """The highest of those loads."""
+        kept_up = self._below_saturation
+        return max(kept_up.index[kept_up], default=None)
+
+    @property
+    def undecided(self) -> list[float]:
+        """The loads between the sustained one and saturation. Their runs are too short to tell."""
+        sustained = self.sustained
+        return [load for load in self._below_saturation.index if sustained is None or load > sustained]
 
     def at(self, load: float) -> pd.DataFrame:
         return self.rows[self.rows[self.key] == load]
@@ -71,16 +89,21 @@ class Curve:
     def telling_run(self) -> int:
         """The first run past saturation, or failing that the most loaded."""
         limit = self.first_saturated
-        rows = self.at(self.sustained if limit is None else limit)
-        return int(rows[rows["saturated"] == (limit is not None)].index[0])
+        rows = self.at(self.rows[self.key].max() if limit is None else limit)
+        return int(rows[flag(rows, "saturated") == (limit is not None)].index[0])
 
 
 def _describe_curve(results: Results, curve: Curve) -> str:
-    limit = curve.first_saturated
+    limit, sustained, undecided = curve.first_saturated, curve.sustained, curve.undecided
     links = explain(read_network(results[curve.telling_run]))
     if limit is None:
-        return f"keeps up with every load that has results. At {curve.sustained:g}, {links}."
-    where = f"between loads {curve.sustained:g} and {limit:g}" if curve.sustained else f"by the lowest load, {limit:g}"
+        text = "keeps up with every load that has results"
+        if undecided:
+            text = f"has runs too short to tell whether it keeps up from load {undecided[0]:g} on"
+            text = f"keeps up with a load of {sustained:g}, and {text}" if sustained else text
+        return f"{text}. At {curve.rows[curve.key].max():g}, {links}."
+    where = f"by load {limit:g}" if undecided or sustained == 0 else f"by the lowest load, {limit:g}"
+    where = f"between loads {sustained:g} and {limit:g}" if sustained else where
     return f"saturates {where}, where it accepts {number(curve.at(limit)['accepted_load'].mean())}: {links}."
 
 
@@ -88,47 +111,52 @@ def _describe(results: Results, rows: pd.DataFrame, key: str | None) -> str:
     if key:
         return _describe_curve(results, Curve(rows, key))
     text = verdict(results[int(rows.index[0])])
-    return (
-        text
-        if len(rows) == 1
-        else f"{text} That is the first of {len(rows)} seeds, of which {rows['saturated'].sum()} saturated."
-    )
+    if len(rows) == 1:
+        return text
+    text += f" That is the first of {len(rows)} seeds, of which {flag(rows, 'saturated').sum()} saturated"
+    unknown = rows["saturation_unknown"].sum()
+    return f"{text} and {unknown} ran too briefly to tell." if unknown else f"{text}."
 
 
-def _leaders(scores: dict[str, float], highest: bool) -> list[str]:
-    best = max(scores.values()) if highest else min(scores.values())
-    return [name for name, score in scores.items() if abs(score - best) <= TIE * best]
+def _samples(rivals: dict[str, pd.DataFrame], column: str) -> dict[str, pd.Series[float]]:
+    """The values of those rivals that have one for every seed."""
+    return {name: rows[column] for name, rows in rivals.items() if len(rows) and rows[column].notna().all()}
 
 
-def _rank(scores: dict[str, float], figure: str, highest: bool = True) -> str:
-    write = number if highest else duration
-    scores = dict(sorted(scores.items(), key=lambda item: item[1], reverse=highest))
-    leaders = _leaders(scores, highest)
-    best = write(scores[leaders[0]])
-    if len(leaders) == len(scores):
-        return f"all have about the same {figure}, {best}."
-    rest = [f"{write(score)} for {name}" for name, score in scores.items() if name not in leaders]
-    verb = "has" if len(leaders) == 1 else "have"
-    extreme = "highest" if highest else "lowest"
-    return f"{listed(leaders, 3)} {verb} the {extreme} {figure}: {best}, against {listed(rest, 3)}."
+def _latencies(rivals: dict[str, pd.DataFrame]) -> dict[str, pd.Series[float]]:
+    """None if any is a lower bound, which could win by leaving out its slow packets."""
+    if any(rows["latency_is_lower_bound"].any() for rows in rivals.values()):
+        return {}
+    return _samples(rivals, "latency_mean_ns")
 
 
-def _ranking(rivals: dict[str, pd.DataFrame], key: str | None) -> str:
-    def means(parts: dict[str, pd.DataFrame], column: str) -> dict[str, float]:
-        return {name: float(rows[column].mean()) for name, rows in parts.items() if rows[column].notna().any()}
+def _unranked(names: list[str]) -> str:
+    return f"none can be called the best, since runs of {listed(names, 3)} are too short to tell whether they keep up."
+
+
+def _rank_curves(curves: dict[str, Curve]) -> str:
+    if undecided := [name for name, curve in curves.items() if curve.undecided]:
+        text = _unranked(undecided)
+    else:
+        text = rank({name: pd.Series([curve.sustained or 0]) for name, curve in curves.items()}, "sustained load")
+    lowest = min(curve.rows[curve.key].min() for curve in curves.values())
+    calm = _latencies({name: curve.at(lowest) for name, curve in curves.items()})
+    return text + (f" At load {lowest:g}, {rank(calm, 'mean latency', highest=False)}" if len(calm) > 1 else "")
+
+
+def _ranking(results: Results, rivals: dict[str, pd.DataFrame], key: str | None) -> str:
+    def is_unsure(rows: pd.DataFrame) -> bool:
+        return any(rows["saturation_unknown"]) or not all(search_is_sure(results[place]) for place in rows.index)
 
     if key:
-        curves = {name: Curve(rows, key) for name, rows in rivals.items()}
-        text = _rank({name: curve.sustained for name, curve in curves.items()}, "sustained load")
-        lowest = min(rows[key].min() for rows in rivals.values())
-        calm = means({name: curve.at(lowest) for name, curve in curves.items() if curve.sustained}, "latency_mean_ns")
-        return text + (f" At load {lowest:g}, {_rank(calm, 'mean latency', highest=False)}" if len(calm) > 1 else "")
-    if len(limits := means(rivals, "saturation_load")) > 1:
-        return _rank(limits, "saturation load")
-    latencies = means(rivals, "latency_mean_ns")
-    if len(latencies) < 2 or any(rows["saturated"].any() for rows in rivals.values()):
-        return _rank(means(rivals, "accepted_load"), "accepted load")
-    return _rank(latencies, "mean latency", highest=False)
+        return _rank_curves({name: Curve(rows, key) for name, rows in rivals.items()})
+    if unsure := [name for name, rows in rivals.items() if is_unsure(rows)]:
+        return _unranked(unsure)
+    if len(limits := _samples(rivals, "saturation_load")) > 1:
+        return rank(limits, "saturation load")
+    if len(latencies := _latencies(rivals)) == len(rivals):
+        return rank(latencies, "mean latency", highest=False)
+    return rank(_samples(rivals, "accepted_load"), "accepted load")
 
 
 def _split(rows: pd.DataFrame, keys: Sequence[str]) -> dict[str, pd.DataFrame]:
@@ -141,7 +169,7 @@ def _variants(rows: pd.DataFrame, keys: Sequence[str]) -> dict[str, pd.DataFrame
     return {name: part for setting in settings for name, part in _split(setting, keys).items()}
 
 
-def _rankings(rows: pd.DataFrame, keys: list[str], key: str | None) -> list[str]:
+def _rankings(results: Results, rows: pd.DataFrame, keys: list[str], key: str | None) -> list[str]:
     """Routings are compared with all else equal. Where there is only one, all variants are."""
     compared = [ROUTING] if ROUTING in keys else keys
     found: list[str] = []
@@ -149,7 +177,7 @@ def _rankings(rows: pd.DataFrame, keys: list[str], key: str | None) -> list[str]
         if len(found) < MOST_RANKINGS and len(rivals := _split(part, compared)) > 1:
             noun = "routing" if compared == [ROUTING] else "variant"
             opening = f"With {setting}" if setting else f"Of the {counted(len(rivals), noun)}"
-            found.append(f"{opening}, {_ranking(rivals, key)}")
+            found.append(f"{opening}, {_ranking(results, rivals, key)}")
     return found
 
 
@@ -157,7 +185,7 @@ def _describe_traffic(results: Results, rows: pd.DataFrame) -> list[str]:
     key = load_key(results)
     keys = [other for other in varied_keys(results) if other != key]
     variants = _variants(rows, keys)
-    found = _rankings(rows, keys, key)
+    found = _rankings(results, rows, keys, key)
     for name, part in list(variants.items())[:MOST_VARIANTS]:
         found.append(f"{name or 'The network'} {_describe(results, part, key)}")
     if len(variants) > MOST_VARIANTS:
@@ -169,10 +197,10 @@ def _describe_jobs(results: Results, rows: pd.DataFrame) -> list[str]:
     if "jobs" not in results.tables:
         return []
     names = variant_names(rows, varied_keys(results))
-    jobs = results.table("jobs")
+    jobs = shown.jobs(results)
     jobs = jobs.assign(variant=jobs["run"].map(names.set_axis(rows["run"]))).dropna(subset="variant")
     found = compare_jobs(jobs)
-    firsts = names[(rows["sources"] == 0) & rows["run"].isin(jobs["run"])].drop_duplicates()
+    firsts = names[~offering_runs(results)[rows.index] & rows["run"].isin(jobs["run"])].drop_duplicates()
     if len(firsts) <= MOST_VARIANTS:
         for place, name in zip(firsts.index, firsts, strict=True):
             found.append(f"{f'With {name}' if name else 'In the first run'}, {explain(read_network(results[place]))}.")
@@ -180,7 +208,7 @@ def _describe_jobs(results: Results, rows: pd.DataFrame) -> list[str]:
 
 
 def _finished(results: Results) -> pd.DataFrame:
-    rows = results.table("summary")
+    rows = shown.summary(results)
     return rows[~rows["deadlocked"]] if "deadlocked" in rows else rows
 
 
@@ -200,5 +228,5 @@ def describe_sweep(results: Results) -> list[str]:
     rows = _finished(results)
     if rows.empty:
         return ["No run has results."]
-    found = _describe_jobs(results, rows) + _describe_traffic(results, rows[rows["sources"] > 0])
+    found = _describe_jobs(results, rows) + _describe_traffic(results, rows[offering_runs(results)[rows.index]])
     return found or ["No run has traffic."]

@@ -12,7 +12,7 @@ _REMEDIES = {
     "hops": "set output.trace_packets, for example to 1%, or raise it",
     "jobs": "add a [job.NAME] section",
     "pairs": "add a job of two or more nodes with workload = pair_matrix",
-    "latency_histogram": "no measured packet arrived; raise traffic.load, run.measure or run.drain",
+    "latency_histogram": "no measured packet arrived; raise traffic.load or run.measure",
     "series": "nothing was sent; raise traffic.load or run.measure",
 }
 

@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from .. import shown
 from ..results import Results, Run
 from . import _data, _style
 
@@ -16,7 +17,8 @@ def job_timelines(source: Results | Run, ax: Axes | None = None) -> Axes:
     Up to 40 jobs also show when a traced message was in flight. With `run.slowdown`, a mark shows the end if alone.
     """
     run = _data.one_run(source)
-    jobs = _data.table(run, "jobs")
+    _data.having([run], "jobs")
+    jobs = shown.jobs(run)
     end_ps = max(int(run.attrs["end_ps"]), 1)
     unit_ps, unit = _style.time_unit(end_ps, ax)
     start, length, alone = (jobs[name].to_numpy() * 1e3 / unit_ps for name in ("start_ns", "completion_ns", "alone_ns"))
@@ -25,9 +27,11 @@ def job_timelines(source: Results | Run, ax: Axes | None = None) -> Axes:
 
     ax = _style.axes(ax, f"Simulated time ({unit})", "Job", grid="x", rows=len(jobs) if detailed else 25)
     stop = np.where(finished, start + length, np.maximum(start, end))
+    doubtful = jobs["unfinished"].isna().to_numpy()
     for which, label, colour, hatch in (
         (finished, "ran to completion", _style.SKY, ""),
-        (~finished, "running at the end", _style.ORANGE, "////"),
+        (~finished & ~doubtful, "running at the end", _style.ORANGE, "////"),
+        (doubtful, "may not have finished", _style.PURPLE, "...."),
     ):
         if which.any():
             style = {"facecolor": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0, "antialiased": detailed}
@@ -60,5 +64,6 @@ def _draw_messages(ax: Axes, run: Run, jobs: int, end_ps: int, unit_ps: float) -
     steps = np.diff((changes.cumsum(axis=1) > 0).astype(int), prepend=0)
     (rows, begins), (_, ends) = np.nonzero(steps > 0), np.nonzero(steps < 0)
     scale = slice_ps / unit_ps
-    style = {"facecolor": _style.BLACK, "linewidth": 0, "label": "a traced message\nin flight"}
+    label = "a traced message\nin flight" + (",\nof those that arrived" if shown.survivors_note(run) else "")
+    style = {"facecolor": _style.BLACK, "linewidth": 0, "label": label}
     _style.boxes(ax, begins * scale, ends * scale, rows, 0.14, **style)

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from .. import shown
 from ..diagnosis.ethernet import is_ethernet
 from ..diagnosis.words import duration
 from ..errors import Error
@@ -54,7 +55,8 @@ def packet_journey(source: Results | Run, ax: Axes | None = None, *, packet: tup
             ax.annotate(text, (onward, row), (4, 0), textcoords="offset points", va="center", fontsize="small")
     ax.set_xlim(0, 1.4 * _style.extent(ax).x1)
     _style.name_rows(ax, [f"endpoint {chosen['source']}", *_places(run, hops, chosen["destination"])])
-    _style.legend(ax)
+    note = shown.survivors_note(run)
+    _style.legend(ax, f"{note}: slower packets may not have arrived" if note else "")
     return ax
 
 

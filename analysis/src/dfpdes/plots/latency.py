@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from .. import shown
+from ..errors import Error
 from ..results import Results, Run
 from . import _data, _style
 
@@ -45,13 +47,22 @@ def latency_tail(source: Results | Run, ax: Axes | None = None, *, label: str = 
 
 def _histograms(source: Results | Run, label: str) -> tuple[str, list[tuple[str, pd.DataFrame]]]:
     """The legend's title, and each run's name and histogram. A name tells of packets missing from the slow end."""
-    runs = _data.having(_data.all_runs(source), "latency_histogram")
-    keys, names = _data.names(runs)
+    every = _data.all_runs(source)
+    runs = [run for run in every if pd.notna(shown.row(run)["latency_mean_ns"])]
+    if not runs and (notes := sorted(set(map(shown.survivors_note, every)) - {""})):
+        raise Error(f"nothing to plot: a run that is {' or '.join(notes)} has no latency")
+    runs = _data.having(runs or every, "latency_histogram")
+    keys, names = _data.names(every)
+    name_of = {run.index: name for run, name in zip(every, names, strict=True)}
     histograms = []
-    for run, name in zip(runs, names, strict=True):
-        overdue, arrived = run.summary["packets_overdue"], run.summary["packets_measured"]
-        note = f"{100 * overdue / (overdue + arrived):.3g}% overdue" if overdue else ""
-        histograms.append((_style.joined(label, name, note), run.table("latency_histogram")))
+    for run in runs:
+        row = shown.row(run)
+        share = f"{100 * row['packets_overdue'] / (row['packets_overdue'] + row['packets_measured']):.3g}%"
+        note = f"lower bound ({share} overdue)" if row["latency_is_lower_bound"] else f"{share} lost"
+        name = _style.joined(label, name_of[run.index], note if row["packets_overdue"] else "")
+        histograms.append((name, run.table("latency_histogram")))
+    if len(runs) < len(every):
+        keys += f" ({len(every) - len(runs)} of {len(every)} runs have no latency)"
     return keys, histograms
 
 

@@ -14,7 +14,7 @@ from . import _data, _grid, _style
 _MAP_LABELS = {
     "utilisation": "Mean utilisation of the links (%)",
     "stalls": "Mean time stalled (%)",
-    "traffic": "Traced packets",
+    "traffic": "Traced packets that arrived",
 }
 
 

@@ -6,9 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import Transform, offset_copy
+from numpy.typing import ArrayLike
 
+from .. import shown
 from ..display import without_results
 from ..errors import Error
+from ..figures import flag, shown_runs
+from ..intervals import student_t95
 from ..results import Results, Run
 from . import _data, _style
 from .series import time_series
@@ -17,6 +23,11 @@ Source = Results | Run | pd.DataFrame
 
 _LOAD, _SEED = "traffic.load", "run.seed"
 _STATISTICS = {"mean": "Mean", "p50": "Median", "p99": "99th-percentile", "max": "Maximum"}
+_HOLLOW: dict[str, Any] = {"linestyle": "", "markerfacecolor": "white", "markersize": 5.5, "zorder": 3}
+_HALF_FILLED = _HOLLOW | {"fillstyle": "left", "markerfacecolor": None, "markerfacecoloralt": "white", "markersize": 7}
+_ARROW: dict[str, Any] = {"linestyle": "", "marker": r"$\uparrow$", "markersize": 9, "markeredgewidth": 0.2}
+_LIMIT: dict[str, Any] = {"linestyle": ":", "linewidth": 1.1, "markerfacecolor": "white", "markersize": 5.5}
+_LIMIT_LABEL = "_saturation"  # The underscore keeps it out of the legend.
 
 
 def latency_vs_load(
@@ -24,8 +35,8 @@ def latency_vs_load(
 ) -> Axes:
     """Packet latency (`statistic`: mean, p50, p99 or max) against the swept key `load`.
 
-    Points are means over seeds, with 95% intervals. They are hollow where any seed saturated. `label` goes before
-    the name of each curve.
+    Points are means over seeds, with 95% intervals. There is none where any seed saturated, and a dotted line stands
+    at the lowest such load. An arrow marks a lower bound. `label` goes before the name of each curve.
     """
     _data.check_choice("statistic", statistic, _STATISTICS)
     ax = _draw(source, ax, f"latency_{statistic}_ns", f"{_STATISTICS[statistic]} latency (ns)", load, label)
@@ -40,7 +51,7 @@ def latency_vs_load(
 
 
 def throughput_vs_load(source: Source, ax: Axes | None = None, *, load: str = _LOAD, label: str = "") -> Axes:
-    """Accepted load against the swept key `load`, drawn as in `latency_vs_load`."""
+    """Accepted load against the swept key `load`, drawn as in `latency_vs_load`, with saturated points hollow."""
     ax = _draw(source, ax, "accepted_load", "Accepted load\n(share of host bandwidth)", load, label)
     ax.set_ylim(0, 1.08 * _style.extent(ax).y1 or 1)
     return ax
@@ -59,13 +70,15 @@ def _draw(source: Source, ax: Axes | None, column: str, ylabel: str, load: str, 
     runs = _summary(source, column, load)
     keys = _telling_keys(runs, load)
     ax = _style.axes(ax, "Offered load (share of host bandwidth)" if load == _LOAD else _style.literal(load), ylabel)
-    saturated = False
     for name, style, rows in _curves(runs, keys, _style.curves_on(ax)):
         points = _points(rows, column, load)
-        _draw_curve(ax, points, _style.joined(label, name, without_results(rows)), style)
-        saturated |= bool(points["saturated"].any())
-    if saturated:
-        ax.plot([], [], "o", color=_style.GREY, markerfacecolor="white", markersize=4.5, label="saturated")
+        gaps = (rows["saturation_unknown"] & rows[column].isna()).sum()
+        name = _style.joined(label, name, without_results(rows), f"{gaps} too short to tell" if gaps else "")
+        _draw_curve(ax, points, name, style)
+        _mark_points(ax, points[points["y"].notna()], style, bounds=column != "accepted_load")
+        beyond = points[points["saturated"] & points["y"].isna()]
+        if len(beyond):
+            _mark_limit(ax, beyond["x"].min(), style)
     low, high = _style.extent(ax).intervalx
     ax.set_xlim(min(low, 0), 1.05 * high or 1)
     ax.locator_params(axis="x", nbins=6)
@@ -75,7 +88,7 @@ def _draw(source: Source, ax: Axes | None, column: str, ylabel: str, load: str, 
 
 def _summary(source: Source, column: str, load: str) -> pd.DataFrame:
     if isinstance(source, Run):
-        runs = source.summary.to_frame().T.infer_objects()
+        runs = shown.summary(source)
     else:
         runs = source.summary if isinstance(source, Results) else source
     if not isinstance(runs, pd.DataFrame):
@@ -87,8 +100,10 @@ def _summary(source: Source, column: str, load: str) -> pd.DataFrame:
         raise Error(f"{load} must hold plain numbers to be the horizontal axis")
     if load not in runs and not runs["offered_load"].gt(0).any():
         raise Error("nothing to plot against load: no run offers any; sweep traffic.load")
+    runs = shown_runs(runs)
     if runs[column].isna().all():
-        raise Error(f"nothing to plot: no run has a value of {column}; raise traffic.load, run.measure or run.drain")
+        why = "a saturated run has none" if flag(runs, "saturated").any() else "raise traffic.load or run.measure"
+        raise Error(f"nothing to plot: no run has a value of {column}; {why}")
     return runs
 
 
@@ -133,30 +148,44 @@ def _points(runs: pd.DataFrame, column: str, load: str) -> pd.DataFrame:
             {
                 "x": seeds["offered_load"].mean() if pd.isna(x) and load == _LOAD else x,
                 "y": values.mean(),
-                "ci95": _student_t95(count - 1) * values.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan,
-                "saturated": bool(seeds["saturated"].any()),
+                "ci95": student_t95(count - 1) * values.std(ddof=1) / np.sqrt(count) if count > 1 else np.nan,
+                "saturated": bool(flag(seeds, "saturated").any()),
+                "unknown": bool(seeds["saturation_unknown"].any()),
+                "lower_bound": bool(seeds["latency_is_lower_bound"].any()),
             }
         )
     return pd.DataFrame(points).sort_values("x")
 
 
-def _student_t95(freedom: int) -> float:
-    """Student's two-sided 95% factor. With t = sqrt(freedom) tan(angle), the density is cos(angle)^(freedom - 1)."""
-    edges = np.linspace(0, np.pi / 2, 20001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return float(np.sqrt(freedom) * np.tan(np.interp(0.95 * mass[-1], mass, edges[1:])))
+def _mark(ax: Axes, x: ArrayLike, y: ArrayLike, place: Transform, rise_points: float, style: dict[str, Any]) -> None:
+    """Markers that have no say in the axes' limits."""
+    raised = offset_copy(place, ax.figure.figure, y=rise_points, units="points")
+    ax.add_artist(Line2D(np.asarray(x), np.asarray(y), transform=raised, clip_on=False, **style))
+
+
+def _mark_points(ax: Axes, points: pd.DataFrame, style: dict[str, Any], bounds: bool) -> None:
+    marks = [
+        ("saturated", points["saturated"], _HOLLOW, 0),
+        ("too short to tell", points["unknown"] & ~points["saturated"], _HALF_FILLED, 0),
+        ("lower bound", points["lower_bound"] & bounds, _ARROW, 8),
+    ]
+    for meaning, which, mark, rise_points in marks:
+        if which.any():
+            _mark(ax, points["x"][which], points["y"][which], ax.transData, rise_points, style | mark)
+            ax.plot([], [], **{"marker": "o", "color": _style.GREY} | mark, label=meaning)
+
+
+def _mark_limit(ax: Axes, load: float, style: dict[str, Any]) -> None:
+    """A line at the load, with the curve's marker on top. The markers of curves that share a load are stacked."""
+    below = sum(line.get_label() == _LIMIT_LABEL and np.asarray(line.get_xdata())[0] == load for line in ax.lines)
+    ax.axvline(load, label=_LIMIT_LABEL, zorder=1.8, **style | _LIMIT | {"marker": ""})
+    _mark(ax, [load], [1], ax.get_xaxis_transform(), 7 * below, style | _HOLLOW)
+    ax.plot([], [], marker="o", color=_style.GREY, label="saturated", **_LIMIT)
+    ax.update_datalim([(load, 0)], updatey=False)
 
 
 def _draw_curve(ax: Axes, points: pd.DataFrame, name: str, style: dict[str, Any]) -> None:
     _style.curve(ax, points["x"], points["y"], name, style)
-    hollow = points[points["saturated"]]
-    if len(hollow):
-        ax.plot(
-            hollow["x"],
-            hollow["y"],
-            **style | {"linestyle": "", "markerfacecolor": "white", "markersize": 5.5},
-            zorder=3,
-        )
     known = points.dropna()
     if len(known):
         x, y, ci95 = (known[column].to_numpy(float) for column in ("x", "y", "ci95"))

@@ -1,10 +1,13 @@
 """A run's time series."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
+from .. import shown
 from ..errors import Error
 from ..results import Results, Run
 from . import _data, _style
@@ -19,6 +22,8 @@ _LABELS = {
     "utilisation": "Mean utilisation (share of time)",
 }
 _ZERO_WHEN_IDLE = ("accepted_load", "packets_", "utilisation_")
+_OF_DELIVERED = ("latency_mean_ns", "hops_mean", "nonminimal_fraction")
+_MEASURED: dict[str, Any] = {"linewidth": 6, "alpha": 0.3, "solid_capstyle": "butt"}
 
 
 def time_series(
@@ -26,7 +31,8 @@ def time_series(
 ) -> Axes:
     """A column of the series against time, with a curve for each run. "utilisation" gives one for each link class.
 
-    The warm-up and the drain are shaded if all runs share them.
+    The warm-up and the drain are shaded if all runs share them; otherwise each curve is thick where it was measured.
+    Past saturation, latency, hops and detours are marked as those of the delivered packets alone.
     """
     runs = _data.having(_data.all_runs(source), "series")
     frames = [run.table("series") for run in runs]
@@ -34,8 +40,8 @@ def time_series(
     _data.check_choice("column", column, [*known, "utilisation"])
     keys, names = _data.names(runs)
     curves = [
-        (name, frame, stored)
-        for name, frame in zip(names, frames, strict=True)
+        (name, frame, stored, run)
+        for name, frame, run in zip(names, frames, runs, strict=True)
         for stored in frame.columns
         if (stored.startswith("utilisation_") if column == "utilisation" else stored == column)
         and frame[stored].notna().any()
@@ -46,14 +52,22 @@ def time_series(
     end_ps = max(int(run.attrs["end_ps"]) for run in runs)
     unit_ps, unit = _style.time_unit(end_ps, ax)
     ax = _style.axes(ax, f"Simulated time ({unit})", _label(column, curves[0][1]))
-    classes, drawn = [stored[len(column) + 1 :] for _, _, stored in curves], _style.curves_on(ax)
+    classes, drawn = [stored[len(column) + 1 :] for _, _, stored, _ in curves], _style.curves_on(ax)
     styles = _style.class_styles(classes) if len(runs) == 1 and not drawn else range(drawn, drawn + len(curves))
-    for (name, frame, stored), link_class, style in zip(curves, classes, styles, strict=True):
+    periods = {_data.period_ps(run) for run in runs}
+    for (name, frame, stored, run), link_class, index in zip(curves, classes, styles, strict=True):
         time_ps, values = _samples(frame, stored)
-        _style.curve(
-            ax, time_ps / unit_ps, values, _style.joined(label, name, link_class), _style.sparse_markers(style)
-        )
-    _shade(ax, runs, end_ps, unit_ps)
+        note = shown.survivors_note(run) if column in _OF_DELIVERED else ""
+        name = _style.joined(label, name, link_class, note and f"{note}: delivered packets only")
+        line = _style.curve(ax, time_ps / unit_ps, values, name, _style.sparse_markers(index))
+        if len(periods) > 1:
+            start_ps, stop_ps = _data.period_ps(run)
+            measured = (start_ps <= time_ps) & (time_ps <= stop_ps)
+            ax.plot(time_ps[measured] / unit_ps, values[measured], color=line.get_color(), **_MEASURED)
+    if len(periods) > 1:
+        ax.plot([], [], color=_style.GREY, label="measured", **_MEASURED)
+    else:
+        _shade(ax, periods.pop(), end_ps, unit_ps)
     ax.update_datalim([(end_ps / unit_ps, 0)])
     data = _style.extent(ax)
     top = 1.0 if column == "nonminimal_fraction" else data.y1 or 1.0
@@ -63,13 +77,10 @@ def time_series(
     return ax
 
 
-def _shade(ax: Axes, runs: list[Run], end_ps: int, unit_ps: float) -> None:
-    periods = {_data.period_ps(run) for run in runs}
-    if len(periods) == 1:
-        start_ps, stop_ps = periods.pop()
-        for left, right in (0, start_ps), (stop_ps, end_ps):
-            if left < right:
-                ax.axvspan(left / unit_ps, right / unit_ps, color="0.93", linewidth=0, zorder=0, label="not measured")
+def _shade(ax: Axes, period_ps: tuple[int, int], end_ps: int, unit_ps: float) -> None:
+    for left, right in (0, period_ps[0]), (period_ps[1], end_ps):
+        if left < right:
+            ax.axvspan(left / unit_ps, right / unit_ps, color="0.93", linewidth=0, zorder=0, label="not measured")
 
 
 def _label(column: str, frame: pd.DataFrame) -> str:

@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
         metavar="N",
         type=int,
         action="append",
-        help="show this run of a sweep, by the column run, with all its plots, in place of the default runs; may be repeated",
+        help="show this run, by the column run, with all its plots, in place of the default runs; may be repeated",
     )
     parser.add_argument("--quiet", action="store_true", help="print only the page's path, without the findings")
     parser.add_argument("--version", action="version", version=f"%(prog)s {VERSION}")

@@ -13,7 +13,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from .. import plots
+from .. import plots, shown
 from ..diagnosis.pairs import measured_jobs
 from ..diagnosis.sweep import load_key, variant_rows, varied_keys
 from ..errors import Error
@@ -77,11 +77,11 @@ def _panels(variants: list[pd.DataFrame], key: str, varied: list[str]) -> Iterat
 
 
 def _sweep_plots(results: Results) -> Iterator[Plot]:
-    summary, key = results.table("summary"), load_key(results)
+    summary, key = shown.summary(results), load_key(results)
     if key and len(variants := variant_rows(results)) > MOST_CURVES:
         yield from _panels(variants, key, varied_keys(results))
     elif key:
-        caption = "Hollow points are saturated: their latency is only of the packets that arrived in time."
+        caption = "A curve ends where the network saturates, since latency then grows with the length of the run."
         yield "Latency against load", caption, partial(plots.latency_vs_load, summary, load=key)
         caption = "A curve leaves the diagonal where the network saturates."
         yield "Throughput against load", caption, partial(plots.throughput_vs_load, summary, load=key)
@@ -140,10 +140,12 @@ def _further_plots(run: Run) -> Iterator[Plot]:
     yield "Latency tail", "Of the measured packets.", partial(plots.latency_tail, run)
     yield "Throughput over time", "The load delivered in each interval.", partial(plots.time_series, run)
     latency = partial(plots.time_series, run, column="latency_mean_ns")
-    yield "Latency over time", "The mean of the packets delivered in each interval.", latency
-    if 0 < run.summary["nonminimal_fraction"] < 1:
+    note = " They are not typical of those that still wait." if shown.survivors_note(run) else ""
+    yield "Latency over time", f"The mean of the packets delivered in each interval.{note}", latency
+    if 0 < shown.row(run)["nonminimal_fraction"] < 1:
         yield "Detours over time", "Packets that left the minimal path.", partial(plots.detour_share, run)
-    yield "The slowest traced packet", "Where it waited.", partial(plots.packet_journey, run)
+    if not note:
+        yield "The slowest traced packet", "Where it waited.", partial(plots.packet_journey, run)
     if run.host.row_count("ranks") > 1:
         yield "Partition", "Which MPI rank simulated each unit.", partial(plots.partition, run)
         yield "MPI ranks", "How each spent its wall time.", partial(plots.rank_times, run)

@@ -8,9 +8,13 @@ from typing import Any
 
 import pandas as pd
 
+from .. import ini, shown
 from ..diagnosis.bottleneck import read_network
 from ..diagnosis.ethernet import is_ethernet
+from ..diagnosis.jobs import why_no_figure
+from ..diagnosis.single import search_is_sure
 from ..diagnosis.words import duration, number, percent
+from ..figures import flag
 from ..results import Results, Run
 
 MOST_ROWS = 1000
@@ -25,7 +29,7 @@ def _yes(flag: bool) -> str:
 _RUNS: Columns = {
     "offered_load": ("Offered load", number),
     "accepted_load": ("Accepted load", number),
-    "saturated": ("Saturated", _yes),
+    "saturated": ("Saturated", str),
     "saturation_load": ("Saturation load", number),
     "latency_mean_ns": ("Mean latency", duration),
     "latency_p99_ns": ("99% latency", duration),
@@ -37,12 +41,15 @@ _JOBS: Columns = {
     "name": ("Job", str),
     "workload": ("Workload", str),
     "nodes": ("Nodes", "{:,}".format),
+    "state": ("State", str),
     "completion_ns": ("Completion", duration),
     "round_ns": ("Round", duration),
     "message_latency_mean_ns": ("Mean message latency", duration),
     "alone_ns": ("Alone", duration),
     "slowdown": ("Slowdown", "{:.2f}".format),
 }
+_BOUNDED = ("latency_", "hops_mean", "nonminimal_fraction", "reordered_fraction", "message_latency_", "slowdown")
+_CHOSEN = ("run.warmup", "run.measure", "run.drain", "traffic.load")
 
 
 @dataclass(frozen=True)
@@ -53,14 +60,41 @@ class Sheet:
     left_out: int = 0
 
 
+def _cell(row: dict[Any, Any], name: str, write: Callable[[Any], str]) -> str:
+    if pd.isna(row[name]):
+        return "–"
+    is_bound = row.get("latency_is_lower_bound") and name.startswith(_BOUNDED)
+    return ("≥ " if is_bound or (name == "saturation_load" and not row["search_is_sure"]) else "") + write(row[name])
+
+
 def _sheet(title: str, frame: pd.DataFrame, columns: Columns) -> Sheet:
     """Those of the columns that hold anything."""
-    shown = {name: column for name, column in columns.items() if name in frame and frame[name].notna().any()}
+    kept = {name: column for name, column in columns.items() if name in frame and frame[name].notna().any()}
     rows = [
-        [write(row[name]) if pd.notna(row[name]) else "–" for name, (_, write) in shown.items()]
+        [_cell(row, name, write) for name, (_, write) in kept.items()]
         for row in frame.head(MOST_ROWS).to_dict("records")
     ]
-    return Sheet(title, [heading for heading, _ in shown.values()], rows, len(frame) - len(rows))
+    return Sheet(title, [heading for heading, _ in kept.values()], rows, len(frame) - len(rows))
+
+
+def _runs(source: Results | Run) -> pd.DataFrame:
+    rows = shown.summary(source)
+    words = flag(rows, "saturated").map(_yes).mask(rows["saturation_unknown"], "too short to tell")
+    sure = [search_is_sure(run) for run in ([source] if isinstance(source, Run) else source)]
+    return rows.assign(saturated=words.mask(flag(rows, "deadlocked")), search_is_sure=pd.Series(sure, rows.index))
+
+
+def _jobs(source: Results | Run) -> pd.DataFrame:
+    rows, runs = shown.jobs(source), shown.summary(source)
+    ran = rows[~rows["run"].isin(runs["run"][flag(runs, "deadlocked")])] if "run" in rows else rows
+    return rows.assign(state=pd.Series({at: why_no_figure(job) or None for at, job in ran.iterrows()}, dtype=object))
+
+
+def _chosen(run: Run) -> list[Sheet]:
+    """The resolved configuration shows these like any other value, although nobody set them."""
+    asked, used = run.settings, ini.read(run.config)
+    rows = [[key, used[key]] for key in _CHOSEN if used.get(key) != asked.get(key)]
+    return [Sheet("Chosen by the program", ["Key", "Value"], rows)] if rows else []
 
 
 def _links(run: Run) -> Sheet:
@@ -80,23 +114,23 @@ def _links(run: Run) -> Sheet:
 
 
 def run_sheets(run: Run) -> list[Sheet]:
-    sheets = [_sheet("Jobs", run.jobs, _JOBS)] if "jobs" in run.tables else []
-    sheets += [_sheet("Results", pd.DataFrame([run.summary.to_dict()]), _RUNS), _links(run)]
+    sheets = [_sheet("Jobs", _jobs(run), _JOBS)] if "jobs" in run.tables else []
+    sheets += [_sheet("Results", _runs(run), _RUNS), _links(run)]
     if "counters" in run.tables and len(run.counters):
         counters: Columns = {"name": ("Counter", str), "value": ("Value", "{:,}".format), "units": ("Units", str)}
         sheets.append(_sheet("The routing's counters", run.counters, counters))
-    return sheets
+    return sheets + _chosen(run)
 
 
 def sweep_sheets(results: Results) -> list[Sheet]:
     keys: Columns = {"run": ("Run", str), **{key: (key, str) for key in results.swept_keys}}
-    summary = results.table("summary")
+    summary = _runs(results)
     sizes: Columns = {name: (name.capitalize(), "{:,}".format) for name in ("endpoints", "routers")}
     columns = keys | (sizes if (summary[list(sizes)].nunique() > 1).any() else {}) | _RUNS
     if "cut_off" in summary:
         summary = summary.assign(deadlocked=summary["deadlocked"] & ~summary["cut_off"])
-    for flag, heading in ("deadlocked", "Deadlocked"), ("cut_off", "Cut off by faults"):
-        if flag in summary and summary[flag].any():
-            columns[flag] = (heading, _yes)
+    for name, heading in ("deadlocked", "Deadlocked"), ("cut_off", "Cut off by faults"):
+        if flag(summary, name).any():
+            columns[name] = (heading, _yes)
     sheets = [_sheet("Runs", summary, columns)]
-    return [_sheet("Jobs", results.jobs, keys | _JOBS), *sheets] if "jobs" in results.tables else sheets
+    return [_sheet("Jobs", _jobs(results), keys | _JOBS), *sheets] if "jobs" in results.tables else sheets
