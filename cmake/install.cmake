@@ -17,7 +17,7 @@ install(DIRECTORY configs/ DESTINATION ${configs_folder} FILES_MATCHING PATTERN 
 
 configure_file(docs/dfpdes.1.in dfpdes.1 @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/dfpdes.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC PATTERN *.in EXCLUDE)
 install(FILES examples/CMakeLists.txt examples/coin.c examples/coin.ini DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
