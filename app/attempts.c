@@ -8,6 +8,7 @@
 
 /* With this factor, the discarded attempts together cost a third of the last. */
 enum { GROWTH = 4 };
+enum { FEW_PACKETS = 1000000 };
 
 /* Where a series of attempts stands. */
 typedef struct {
@@ -56,6 +57,9 @@ static dfp_lengths next_lengths(const series *attempts, const dfp_result *result
 {
     const dfp_lengths *given = &attempts->given, *now = &attempts->now;
     const bool needs_longer = attempts->seeks_steady_state && (result->saturation_unknown || result->lacks_rounds);
+    /* Jobs that mostly compute cost little, however long their rounds are. */
+    const bool is_cheap = result->lacks_rounds && result->packets_injected < FEW_PACKETS;
+    const bool may_lengthen = GROWTH * now->measure_ps <= (is_cheap ? DFP_LONGEST_PERIOD_PS : attempts->limit_ps);
     dfp_lengths next = *now;
 
     if (given->warmup_ps == DFP_UNSET && attempts->seeks_steady_state && !result->steady &&
@@ -63,7 +67,7 @@ static dfp_lengths next_lengths(const series *attempts, const dfp_result *result
         next.warmup_ps = dfp_min(GROWTH * now->warmup_ps, attempts->limit_ps);
         if (given->measure_ps == DFP_UNSET)
             next.measure_ps = dfp_max(now->measure_ps, next.warmup_ps / 2);
-    } else if (given->measure_ps == DFP_UNSET && needs_longer && GROWTH * now->measure_ps <= attempts->limit_ps) {
+    } else if (given->measure_ps == DFP_UNSET && needs_longer && may_lengthen) {
         next.measure_ps *= GROWTH;
     } else if (given->drain_ps == DFP_UNSET && result->packets_under_way && !result->saturated &&
                !result->saturation_unknown && GROWTH * now->drain_ps <= attempts->limit_ps) {

@@ -7,8 +7,6 @@
 #include "components/faults.h"
 #include "components/source.h"
 
-#define LONGEST_PERIOD_PS (100000 * DFP_PS_PER_S)
-
 enum {
     SAMPLED_PATHS = 64,
     BASE_CROSSINGS = 4, /* Two round trips. */
@@ -27,11 +25,11 @@ enum {
 /* The next of 1, 2, 5, 10, 20, ..., so that lengths are short to read and similar networks get the same. */
 static int64_t round_up(double time_ps)
 {
-    for (int64_t decade = 1; decade < LONGEST_PERIOD_PS; decade *= 10)
+    for (int64_t decade = 1; decade < DFP_LONGEST_PERIOD_PS; decade *= 10)
         for (int64_t digit = 1; digit <= 5; digit = digit * digit + 1)
             if ((double)(digit * decade) >= time_ps)
                 return digit * decade;
-    return LONGEST_PERIOD_PS;
+    return DFP_LONGEST_PERIOD_PS;
 }
 
 typedef struct {
@@ -71,10 +69,49 @@ static double packets_of(const dfp_model *model, int64_t bytes)
     return ceil((double)bytes / (double)model->nic.payload_bytes);
 }
 
+/* In packets a picosecond. */
+static double traffic_rate(const dfp_model *model)
+{
+    double links = 0;
+
+    for (uint32_t endpoint = 0; !model->no_traffic && endpoint < model->shape.endpoints; endpoint++)
+        links += dfp_source_load(model, endpoint);
+    return links * model->endpoint_bytes_per_ps / (double)model->nic.payload_bytes;
+}
+
+static double job_rate(const dfp_model *model, const dfp_job *job)
+{
+    if (job->open_loop.load == 0 || job->absent)
+        return 0;
+    return job->open_loop.load * job->nodes * model->endpoint_bytes_per_ps *
+           packets_of(model, job->open_loop.message_bytes) / (double)job->open_loop.message_bytes;
+}
+
+double dfp_offered_rate(const dfp_model *model)
+{
+    double rate = traffic_rate(model);
+
+    for (size_t i = 0; i < model->job_count; i++)
+        rate += job_rate(model, &model->jobs[i]);
+    return rate;
+}
+
+/* The variances of independent sources add up. */
+static double dispersion_of(const dfp_model *model)
+{
+    double rate = traffic_rate(model), variance = rate * dfp_phases_dispersion(model);
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++) {
+        rate += job_rate(model, job);
+        variance += job_rate(model, job) * packets_of(model, job->open_loop.message_bytes);
+    }
+    return rate > 0 ? variance / rate : 1;
+}
+
 dfp_time_scales dfp_time_scales_of(const dfp_model *model)
 {
     const double path_ps = (double)minimal_crossing_ps(model) * (model->needs.detours == DFP_DETOURS_NEVER ? 1 : 2);
-    double packet_ps = 0, buffer_ps = 0, message_ps = 0, dispersion = dfp_phases_dispersion(model);
+    double packet_ps = 0, buffer_ps = 0, message_ps = 0;
 
     for (uint32_t i = 0; i < model->class_count; i++)
         if (model->shape.links[i]) {
@@ -82,41 +119,24 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
             buffer_ps = fmax(buffer_ps, model->classes[i].buffer_bytes / model->classes[i].bytes_per_ps);
         }
     for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
-        if (job->open_loop.load > 0) {
+        if (job_rate(model, job) > 0)
             message_ps = fmax(message_ps, (double)job->open_loop.message_bytes / model->endpoint_bytes_per_ps);
-            dispersion = fmax(dispersion, packets_of(model, job->open_loop.message_bytes));
-        }
     const double base_ps = fmax(fmax(DFP_LEAST_AUTO_PS, BASE_CROSSINGS * path_ps),
                                 fmax(BASE_PACKET_TIMES * packet_ps, BASE_MESSAGE_TIMES * message_ps));
     const double fill_ps = buffer_ps * (model->needs.max_hops + 1);
     const double bases = model->needs.learns ? LEARNING_BASES : LONG_BASES;
-    dfp_time_scales scales = {(int64_t)fmin(path_ps + message_ps, LONGEST_PERIOD_PS), round_up(base_ps),
-                              .dispersion = dispersion};
+    dfp_time_scales scales = {(int64_t)fmin(path_ps + message_ps, DFP_LONGEST_PERIOD_PS), round_up(base_ps),
+                              .dispersion = dispersion_of(model)};
 
-    scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), LONGEST_PERIOD_PS);
+    scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), DFP_LONGEST_PERIOD_PS);
     return scales;
-}
-
-double dfp_offered_rate(const dfp_model *model)
-{
-    double links = 0;
-
-    for (uint32_t endpoint = 0; !model->no_traffic && endpoint < model->shape.endpoints; endpoint++)
-        links += dfp_source_load(model, endpoint);
-    double rate = links / (double)model->nic.payload_bytes;
-
-    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
-        if (job->open_loop.load > 0 && !job->absent)
-            rate += job->open_loop.load * job->nodes * packets_of(model, job->open_loop.message_bytes) /
-                    (double)job->open_loop.message_bytes;
-    return rate * model->endpoint_bytes_per_ps;
 }
 
 int64_t dfp_warmup_limit_ps(const dfp_model *model)
 {
     if (model->run.warmup_limit_ps != DFP_UNSET)
         return model->run.warmup_limit_ps;
-    return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, LONGEST_PERIOD_PS);
+    return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, DFP_LONGEST_PERIOD_PS);
 }
 
 static void note_change(int64_t time_ps, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
@@ -125,20 +145,25 @@ static void note_change(int64_t time_ps, int64_t after_ps, int64_t until_ps, int
         *last_ps = dfp_max(*last_ps, time_ps);
 }
 
+static void note_faults(const dfp_model *model, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
+{
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++) {
+        note_change(model->faults->sets[i].at_ps, after_ps, until_ps, last_ps);
+        note_change(model->faults->sets[i].until_ps, after_ps, until_ps, last_ps);
+    }
+}
+
 int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps)
 {
     int64_t last_ps = 0;
 
     for (size_t i = 0; i < model->later_phase_count; i++)
         note_change(model->later_phases[i].start_ps, after_ps, until_ps, &last_ps);
-    for (size_t i = 0; model->faults && i < model->faults->set_count; i++) {
-        note_change(model->faults->sets[i].at_ps, after_ps, until_ps, &last_ps);
-        note_change(model->faults->sets[i].until_ps, after_ps, until_ps, &last_ps);
-    }
+    note_faults(model, after_ps, until_ps, &last_ps);
     return last_ps;
 }
 
-/* What starts beyond the limit does not stretch the run. */
+/* Of a job or a fault. What starts beyond the limit does not stretch the run. */
 static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
 {
     int64_t latest_ps = 0;
@@ -146,7 +171,13 @@ static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
     for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
         if (job->start_ps <= limit_ps)
             latest_ps = dfp_max(latest_ps, job->start_ps);
+    note_faults(model, 0, limit_ps, &latest_ps);
     return latest_ps;
+}
+
+int64_t dfp_settling_ps(const dfp_model *model)
+{
+    return model->measure_start_ps - latest_start_ps(model, model->measure_start_ps);
 }
 
 static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *scales, int64_t warmup_ps,
@@ -161,7 +192,7 @@ static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *sc
     /* Phases change the load, so the rate of one period says nothing of a longer one. */
     if (!model->later_phase_count)
         measure_ps = dfp_max(measure_ps, round_up(sample_ps));
-    return dfp_min(measure_ps, LONGEST_PERIOD_PS);
+    return dfp_min(measure_ps, DFP_LONGEST_PERIOD_PS);
 }
 
 dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given)

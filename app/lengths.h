@@ -18,6 +18,7 @@ typedef struct {
 
 /* Stands in for `auto` while a model is prepared, and is the least that `auto` chooses. */
 #define DFP_LEAST_AUTO_PS (5 * DFP_PS_PER_US)
+#define DFP_LONGEST_PERIOD_PS (100000 * DFP_PS_PER_S)
 
 /* All of these take a complete model whose jobs are placed. */
 dfp_time_scales dfp_time_scales_of(const dfp_model *model);
@@ -27,6 +28,9 @@ double dfp_offered_rate(const dfp_model *model);
 
 /* The last time in (after_ps, until_ps] at which a phase starts, or a fault begins or ends; zero if there is none. */
 int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps);
+
+/* How much of the warm-up comes after the last job has started, and the last fault in it has begun or ended. */
+int64_t dfp_settling_ps(const dfp_model *model);
 
 /* run.warmup_limit, or what its `auto` stands for. */
 int64_t dfp_warmup_limit_ps(const dfp_model *model);

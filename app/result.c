@@ -6,6 +6,7 @@
 
 #include "app/check/bound.h"
 #include "app/steady.h"
+#include "components/source.h"
 
 #define COLUMN(field, type, units) DFP_COLUMN(dfp_result, field, type, units)
 
@@ -80,14 +81,36 @@ static uint64_t measured(const uint64_t by_part[DFP_PARTS])
     return sum;
 }
 
-static dfp_history history_of(const dfp_model *model, const dfp_totals *totals, const dfp_usage *usage, bool partial)
+static bool is_all_open_loop(const dfp_model *model)
+{
+    for (size_t i = 0; i < model->job_count; i++)
+        if (!model->jobs[i].absent && model->jobs[i].open_loop.load == 0)
+            return false;
+    return true;
+}
+
+/* An adaptive routing may keep a link between routers full, and send the rest elsewhere. */
+static double bottleneck_of(const dfp_result *result, const dfp_model *model, int64_t crossing_ps)
+{
+    const bool is_oblivious = dfp_routing_is_oblivious(model) && !model->services;
+    double most = 0;
+
+    if (!is_all_open_loop(model) || result->latency_max_ns * DFP_PS_PER_NS <= 2 * (double)crossing_ps)
+        return 0;
+    for (uint32_t i = 0; i < model->class_count; i++)
+        if (i == DFP_HOST_CLASS || is_oblivious)
+            most = fmax(most, result->utilisation[i].most);
+    return most;
+}
+
+static dfp_history history_of(const dfp_result *result, const dfp_model *model, const dfp_totals *totals)
 {
     dfp_history history = {
-        .warmup_ps = model->run.warmup_ps,
+        .warmup_ps = dfp_settling_ps(model),
         .measure_ps = model->run.measure_ps,
         .scales = dfp_time_scales_of(model),
         .learns = model->needs.learns,
-        .is_transient = partial || model->run.is_transient ||
+        .is_transient = result->partial || model->run.is_transient ||
                         dfp_last_change_ps(model, model->measure_start_ps - 1, model->measure_end_ps - 1),
     };
     double backlog = 0, at_sources = 0;
@@ -101,20 +124,23 @@ static dfp_history history_of(const dfp_model *model, const dfp_totals *totals, 
             history.due[part - 1] = due;
     }
     for (uint32_t i = 0; i < model->class_count; i++)
-        history.busiest_link = fmax(history.busiest_link, (double)usage->most_busy_ps[i] / (double)history.measure_ps);
+        history.busiest_link = fmax(history.busiest_link, result->utilisation[i].most);
+    history.bottleneck = bottleneck_of(result, model, history.scales.crossing_ps);
     return history;
 }
 
-static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *history)
+static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *history, bool has_saturated_job)
 {
     /* Jobs that wait for their own messages have no offered load with which to keep up. */
     if (dfp_offered_rate(model) == 0)
         return DFP_UNSATURATED;
+    if (has_saturated_job && !history->learns)
+        return DFP_SATURATED;
     const dfp_saturation seen = dfp_history_saturation(history);
 
     /* A slight excess takes long to show, and one on a few links is lost among the others. */
     if ((seen == DFP_SATURATION_UNKNOWN || (seen == DFP_UNSATURATED && history->busiest_link > 0.9)) &&
-        model->traffic.load > dfp_load_limit(model))
+        dfp_sources_full_load(model) > dfp_load_limit(model))
         return DFP_SATURATED;
     return seen;
 }
@@ -136,7 +162,7 @@ static void withhold_latency(dfp_result *result)
 
 static void judge(dfp_result *result, const dfp_model *model, const dfp_history *history)
 {
-    const dfp_saturation saturation = saturation_of(model, history);
+    const dfp_saturation saturation = saturation_of(model, history, result->has_saturated_job);
     /* The backlog of jobs that repeat rises and falls with their rounds. */
     const bool is_cyclic = has_rounds(model) && dfp_offered_rate(model) == 0;
 
@@ -222,7 +248,7 @@ void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_tot
         result->utilisation[i].stalled = ratio((double)usage->stalled_ps[i], period_ps * (double)model->shape.links[i]);
         result->utilisation[i].most = (double)usage->most_busy_ps[i] / period_ps;
     }
-    const dfp_history history = history_of(model, totals, usage, result->partial);
+    const dfp_history history = history_of(result, model, totals);
 
     judge(result, model, &history);
     if (end_ps <= model->measure_start_ps) /* It was stopped before there were any loads to measure. */

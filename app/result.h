@@ -30,7 +30,8 @@ typedef struct {
     } utilisation[DFP_MAX_LINK_CLASSES];
 
     /* What decides whether a run with `auto` lengths is long enough. */
-    bool steady, lacks_rounds;  /* The second: a job that repeats has not finished a round. */
+    bool steady, lacks_rounds; /* The second: the measuring period holds too few rounds of a job that repeats. */
+    bool has_saturated_job;
     uint64_t packets_under_way; /* Of the overdue, those that were not dropped. */
     bool discarded;             /* It was not, so nothing of it is recorded. */
 
@@ -47,7 +48,8 @@ typedef struct {
 /* The columns of /summary and those that only JSON has; their offsets are into a dfp_result. */
 extern const dfp_table dfp_summary_table, dfp_cost_table;
 
-/* Fills in the simulated part from the counts of all ranks. `partial` and `lacks_rounds` must be set. */
+/* Fills in the simulated part from the counts of all ranks. `partial`, `lacks_rounds` and `has_saturated_job` must be
+ * set. */
 void dfp_result_derive(dfp_result *result, const dfp_model *model, const dfp_totals *totals, const dfp_usage *usage,
                        int64_t end_ps);
 

@@ -213,6 +213,7 @@ static bool conclude(dfp_run_state *run, dfp_result *result, dfp_error *error)
 
     if (run->is_root) {
         result->lacks_rounds = dfp_jobs_lack_rounds(&jobs, model);
+        result->has_saturated_job = dfp_jobs_any_saturated(&jobs);
         dfp_result_derive(result, model, totals, usage, run->end_ps);
         dfp_jobs_judge(&jobs, model, result->saturated, result->saturation_unknown);
     }

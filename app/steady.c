@@ -91,7 +91,7 @@ static dfp_saturation transient_saturation(const dfp_history *history)
     const double under_way = due_since(history, 0) * (double)history->scales.crossing_ps / (double)history->measure_ps;
 
     if (keeps_growing(history, history->at_sources, 0))
-        return DFP_SATURATED;
+        return history->learns && !is_long(history) ? DFP_SATURATION_UNKNOWN : DFP_SATURATED;
     return keeps_growing(history, history->backlog, 0) && history->backlog[LAST] > 4 * under_way
                ? DFP_SATURATION_UNKNOWN
                : DFP_UNSATURATED;
@@ -110,6 +110,17 @@ static bool rules_out_excess(const dfp_history *history, size_t first)
     return history->busiest_link < 0.8 && history->at_sources[LAST] <= 0.5 * backlog[LAST];
 }
 
+/* For a backlog that does not keep growing. An excess on a few links may be lost in it, but a link that carries its
+ * load is idle now and then. */
+static dfp_saturation level_saturation(const dfp_history *history, size_t first)
+{
+    if (history->bottleneck >= 0.9995 && is_long(history))
+        return DFP_SATURATED;
+    if (history->bottleneck >= 0.995 && !is_long(history))
+        return DFP_SATURATION_UNKNOWN;
+    return rules_out_excess(history, first) ? DFP_UNSATURATED : DFP_SATURATION_UNKNOWN;
+}
+
 dfp_saturation dfp_history_saturation(const dfp_history *history)
 {
     if (history->is_transient)
@@ -119,7 +130,7 @@ dfp_saturation dfp_history_saturation(const dfp_history *history)
     if (first > HALF)
         return DFP_SATURATION_UNKNOWN;
     if (!keeps_growing(history, history->backlog, first) && !keeps_growing(history, history->at_sources, first))
-        return rules_out_excess(history, first) ? DFP_UNSATURATED : DFP_SATURATION_UNKNOWN;
+        return level_saturation(history, first);
     /* Queues that grow inside the network may yet level off, or make an adaptive routing turn to other paths. */
     const bool had_time = is_long(history) || (!history->learns && stands_out(history, history->at_sources, first));
 
@@ -160,6 +171,14 @@ static bool is_at_peak(const dfp_history *history)
            (history->learns && latency_ps > 2 * (double)history->scales.crossing_ps);
 }
 
+/* Whether the backlog changed by more than this share of the packets due, and so much of what chance explains. */
+static bool has_moved(const dfp_history *history, double share, double chance)
+{
+    const double *level = history->backlog;
+
+    return fabs(level[LAST] - level[0]) > share * due_since(history, 0) + chance * chance_growth(history, level, 0);
+}
+
 bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation)
 {
     const double dispersion = history->scales.dispersion, change = throughput_change(history);
@@ -169,11 +188,13 @@ bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation
         return false;
     if (saturation == DFP_UNSATURATED)
         return is_level(history->backlog, dispersion, is_long(history) ? 0.1 : 0.02) &&
-               !dfp_history_started_early(history, saturation) && (is_long(history) || !is_at_peak(history));
+               !has_moved(history, 0.005, 0.5) && !dfp_history_started_early(history, saturation) &&
+               (is_long(history) || !is_at_peak(history));
     for (size_t i = 0; i <= LAST; i++)
         in_network[i] = history->backlog[i] - history->at_sources[i];
     /* What the buffers take in is injected and not delivered, so it would bias one figure or the other. */
-    if (fabs(in_network[LAST] - in_network[0]) > 0.01 * due_since(history, 0) + chance_growth(history, in_network, 0))
+    if (fabs(in_network[LAST] - in_network[0]) >
+        0.015 * (due_since(history, 0) - (history->backlog[LAST] - history->backlog[0])))
         return false;
     if (is_long(history))
         return history->learns ? change <= 0.02 : fabs(change) <= 0.1;
@@ -194,5 +215,7 @@ bool dfp_history_started_early(const dfp_history *history, dfp_saturation satura
     /* The backlog of a saturated network has no level to reach, but its throughput has. */
     if (saturation == DFP_SATURATED)
         return fabs(throughput_change(history)) > 0.1;
+    if (has_moved(history, 0.02, 1))
+        return true;
     return gap > 0.1 * level && gap > 6 * noise(backlog + 2, DFP_HISTORY_POINTS - 2, history->scales.dispersion);
 }

@@ -12,11 +12,14 @@ typedef struct {
     double backlog[DFP_HISTORY_POINTS];
     double at_sources[DFP_HISTORY_POINTS]; /* Of the backlog, what had not entered the network. */
     double due[DFP_MEASURED_PARTS];
-    int64_t warmup_ps, measure_ps;
+    int64_t warmup_ps, measure_ps; /* The first counts from the last change in it. */
     dfp_time_scales scales;
     double busiest_link; /* Its utilisation. */
-    bool learns;         /* The routing may take long to find what it can carry. */
-    bool is_transient;   /* No steady state is meant, so only the period's two ends count. */
+    /* The same among the links that traffic cannot avoid, if packets queued and all the load is open-loop; else zero.
+     */
+    double bottleneck;
+    bool learns;       /* The routing may take long to find what it can carry. */
+    bool is_transient; /* No steady state is meant, so only the period's two ends count. */
 } dfp_history;
 
 typedef enum { DFP_UNSATURATED, DFP_SATURATED, DFP_SATURATION_UNKNOWN } dfp_saturation;

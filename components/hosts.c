@@ -58,6 +58,10 @@ static void count_finished(dfp_rank *first)
     state->reported = 0;
     state->totals.rounds++;
     state->totals.last_round_ps = now_ps - delay_ps;
+    if (state->totals.last_round_ps < dfp_rank_model(first)->measure_start_ps) {
+        state->totals.warmup_rounds = state->totals.rounds;
+        state->totals.warmup_round_ps = state->totals.last_round_ps;
+    }
     for (uint32_t rank = 0; rank < dfp_rank_job(first)->ranks; rank++)
         dfp_control_post(first, DFP_CONTROL_START, 0, now_ps + delay_ps, (dfp_control){.to = rank});
 }

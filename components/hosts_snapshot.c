@@ -222,6 +222,8 @@ void dfp_code_job_totals(dfp_network *network, dfp_codec *codec)
         if (dfp_code_since(codec, 2)) {
             dfp_code_share(codec, &totals->offers.waiting_before);
             dfp_code_share(codec, &totals->offers.waiting_after);
+            dfp_code_share(codec, &totals->warmup_rounds);
+            code_latest(codec, &totals->warmup_round_ps);
         }
     }
     if (dfp_code_since(codec, 2))

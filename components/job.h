@@ -36,6 +36,8 @@ typedef struct {
     dfp_histogram iteration_ps;        /* Between a rank's start or dfp_rank_mark_iteration, and its next mark. */
     uint64_t tallies[DFP_MAX_TALLIES]; /* The sums of dfp_rank_tally. */
     dfp_job_offers offers;
+    uint64_t warmup_rounds; /* `rounds` and `last_round_ps` when the warm-up ended. */
+    int64_t warmup_round_ps;
 } dfp_job_totals;
 
 /* A workload's own headline figures. NaN where it has none. */

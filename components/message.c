@@ -286,7 +286,7 @@ static void count_arrival(const dfp_message *message)
     if (message->traits & DFP_TRAIT_PROTOCOL)
         return;
     /* In a steady state, those that arrive after the warm-up are a fair sample, however many are under way. */
-    if (now_ps >= network->model.measure_start_ps || !dfp_job_is_endless(dfp_rank_job(rank)))
+    if (now_ps >= network->model.measure_start_ps)
         dfp_histogram_add(&totals->latency_ps, now_ps - message->sent_ps);
     if (dfp_draw_hits(dfp_hash_pair(network->trace_salt, (uint64_t)message->peer_endpoint << 32 | message->id),
                       network->model.message_chance))

@@ -172,7 +172,8 @@ void dfp_rank_record(dfp_rank *rank, const void *row)
 
 void dfp_rank_mark_iteration(dfp_rank *rank)
 {
-    dfp_histogram_add(&dfp_job_state_of(rank)->totals.iteration_ps, dfp_rank_now_ps(rank) - rank->marked_ps);
+    if (dfp_rank_now_ps(rank) >= dfp_rank_model(rank)->measure_start_ps)
+        dfp_histogram_add(&dfp_job_state_of(rank)->totals.iteration_ps, dfp_rank_now_ps(rank) - rank->marked_ps);
     rank->marked_ps = dfp_rank_now_ps(rank);
 }
 

@@ -253,10 +253,13 @@ static double cut_limit(const dfp_model *model, bool of_groups)
 
 double dfp_load_limit(const dfp_model *model)
 {
+    const size_t phases = model->later_phase_count;
+    bool has_failures = false;
+
     for (size_t i = 0; model->faults && i < model->faults->set_count; i++)
-        if (model->faults->sets[i].at_ps < model->measure_end_ps)
-            return INFINITY;
-    if (model->no_traffic || model->later_phase_count)
+        has_failures |= model->faults->sets[i].at_ps < model->measure_end_ps && model->faults->sets[i].speed == 0;
+    if (model->no_traffic || (phases && model->later_phases[phases - 1].start_ps > model->measure_start_ps) ||
+        (has_failures && model->faults->cut_off == DFP_CUT_OFF_DROPS))
         return INFINITY;
     const dfp_model *own = dfp_model_of_traffic(model);
     double limit = (double)own->nic.payload_bytes / (busiest_host_link(own) * own->endpoint_bytes_per_ps *
@@ -264,7 +267,7 @@ double dfp_load_limit(const dfp_model *model)
 
     if (dfp_shape_rails(&own->shape) == 1)
         limit = fmin(limit, fmin(cut_limit(own, false), cut_limit(own, true)));
-    if (dfp_routing_is_oblivious(model))
+    if (dfp_routing_is_oblivious(model) && !has_failures)
         limit = fmin(limit,
                      dfp_bound_of(own, own->needs.detours == DFP_DETOURS_ALWAYS ? own->needs.via : DFP_MINIMAL).load);
     return limit * (1 + ROUNDING);

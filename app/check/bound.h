@@ -15,8 +15,8 @@ bool dfp_routing_is_oblivious(const dfp_model *model);
 /* For the model's traffic on paths of a kind, and on minimal ones where there are none. */
 dfp_bound dfp_bound_of(const dfp_model *model, dfp_path_kind kind);
 
-/* A value of traffic.load above which the network is saturated, whatever its routing does with its queues. It is
- * infinite where none is known: with phases, and with faults that begin before the measuring period ends. */
+/* A load above which the network is saturated, whatever its routing does with its queues. It is infinite where none is
+ * known: if the traffic changes after the warm-up, or failures may drop a part of it. */
 double dfp_load_limit(const dfp_model *model);
 
 /* What each router-to-router link carries at a load of 1, in host links, by router * router_ports + port. NULL if that

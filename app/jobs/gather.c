@@ -14,6 +14,8 @@ typedef struct {
     uint64_t messages, bytes, rounds;
     int64_t last_round_ps, end_ps, unfinished, active;
     dfp_job_offers offers;
+    uint64_t warmup_rounds;
+    int64_t warmup_round_ps;
     struct {
         dfp_u128 sum;
         uint64_t count;
@@ -49,7 +51,9 @@ static share pack(uint32_t job, const dfp_job_totals *totals, bin_list *bins)
                   totals->end_ps,
                   totals->unfinished,
                   totals->active,
-                  totals->offers};
+                  totals->offers,
+                  totals->warmup_rounds,
+                  totals->warmup_round_ps};
 
     memcpy(part.tallies, totals->tallies, sizeof part.tallies);
     for (size_t i = 0; i < HISTOGRAMS; i++) {
@@ -77,6 +81,8 @@ static void add_share(dfp_job_totals *totals, const share *part)
     totals->messages += part->messages;
     totals->bytes += part->bytes;
     totals->rounds += part->rounds;
+    totals->warmup_rounds += part->warmup_rounds;
+    totals->warmup_round_ps = dfp_max(totals->warmup_round_ps, part->warmup_round_ps);
     totals->unfinished += part->unfinished;
     totals->active += part->active;
     totals->offers.waiting_before += part->offers.waiting_before;

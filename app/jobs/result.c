@@ -37,7 +37,8 @@ static const dfp_column columns[] = {
     COLUMN(alone_ns, DFP_F64, "ns"),
     COLUMN(slowdown, DFP_F64, NULL),
     COLUMN(unfinished, DFP_BOOL, NULL),
-    COLUMN(saturated, DFP_BOOL, NULL),
+    {"saturated", DFP_BOOL, offsetof(dfp_job_result, saturated), .null_if = "saturation_unknown"},
+    COLUMN(saturation_unknown, DFP_BOOL, NULL),
 };
 
 const dfp_table dfp_job_table = {columns, DFP_COUNT(columns), sizeof(dfp_job_result)};
@@ -69,12 +70,29 @@ static double largest_ns(const dfp_histogram *histogram)
     return histogram->count ? (double)histogram->largest / DFP_PS_PER_NS : NAN;
 }
 
-/* Whether the count of messages that wait at their ranks grew by more than four standard deviations. */
-static bool falls_behind(const dfp_job_offers *offers)
-{
-    const double before = (double)offers->waiting_before, after = (double)offers->waiting_after;
+/* The measuring period should hold so many, since its two ends cut a round. */
+enum { LEAST_ROUNDS = 8 };
 
-    return after - before > 4 * sqrt(before + after);
+/* For an open-loop job, by its own messages. The shares are assumed, as are those of app/steady.c. */
+static void judge_backlog(dfp_job_result *result, const dfp_model *model, const dfp_job_totals *totals)
+{
+    const double before = (double)totals->offers.waiting_before, after = (double)totals->offers.waiting_after;
+    const double due = (double)totals->messages + after;
+
+    result->falls_behind = after - before > 4 * sqrt(before + after);
+    result->saturated = result->falls_behind && after - before > 0.05 * due;
+    /* Without a warm-up every message counts, so the rest are still in the network. */
+    result->saturation_unknown = model->run.is_transient && due - (double)totals->latency_ps.count > 0.1 * due;
+}
+
+/* Of the rounds that ended after the warm-up. The pauses between rounds are the simulator's. Counted in, they would
+ * pull a slowdown towards 1. */
+static double mean_round_ps(const dfp_model *model, const dfp_job *job, const dfp_job_totals *totals)
+{
+    const int64_t rounds = (int64_t)(totals->rounds - totals->warmup_rounds), pause_ps = 2 * model->lookahead_ps;
+    const int64_t from_ps = totals->warmup_rounds ? totals->warmup_round_ps : job->start_ps - pause_ps;
+
+    return rounds ? (double)(totals->last_round_ps - from_ps - rounds * pause_ps) / (double)rounds : NAN;
 }
 
 static void derive_figures(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
@@ -86,7 +104,8 @@ static void derive_figures(dfp_job_result *result, const dfp_model *model, const
     result->messages = totals->messages;
     result->bytes = totals->bytes;
     result->rounds = totals->rounds;
-    result->saturated = falls_behind(&totals->offers);
+    if (job->open_loop.load > 0)
+        judge_backlog(result, model, totals);
     /* What has ended so far is the quick part, and stands for nothing. */
     result->unfinished = dfp_job_is_finite(job) && (totals->unfinished || totals->active);
     if (result->unfinished)
@@ -94,11 +113,8 @@ static void derive_figures(dfp_job_result *result, const dfp_model *model, const
     if (dfp_job_is_finite(job)) {
         result->rounds = 1;
         result->round_ns = result->completion_ns = (double)(totals->end_ps - job->start_ps) / ns;
-    } else if (totals->rounds) {
-        /* The pauses between rounds are the simulator's. Counted in, they would pull a slowdown towards 1. */
-        int64_t pauses_ps = (int64_t)(totals->rounds - 1) * 2 * model->lookahead_ps;
-
-        result->round_ns = (double)(totals->last_round_ps - job->start_ps - pauses_ps) / (double)totals->rounds / ns;
+    } else {
+        result->round_ns = mean_round_ps(model, job, totals) / ns;
     }
     result->iteration_ns = dfp_histogram_mean(&totals->iteration_ps) / ns;
     result->iteration_p50_ns = dfp_histogram_quantile(&totals->iteration_ps, 0.5) / ns;
@@ -145,9 +161,18 @@ bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model)
     for (size_t i = 0; i < jobs->count; i++) {
         const dfp_job *job = &model->jobs[i];
 
-        if (job->repeats && !dfp_job_is_endless(job) && job->start_ps < model->measure_end_ps && !jobs->items[i].rounds)
+        if (job->repeats && !dfp_job_is_endless(job) && job->start_ps < model->measure_end_ps &&
+            !(LEAST_ROUNDS * jobs->items[i].round_ns * DFP_PS_PER_NS <= (double)model->run.measure_ps))
             return true;
     }
+    return false;
+}
+
+bool dfp_jobs_any_saturated(const dfp_job_results *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].saturated)
+            return true;
     return false;
 }
 
@@ -156,8 +181,11 @@ void dfp_jobs_judge(dfp_job_results *jobs, const dfp_model *model, bool saturate
     for (size_t i = 0; i < jobs->count; i++) {
         dfp_job_result *job = &jobs->items[i];
 
-        job->saturated &= saturated;
-        if (job->saturated || (saturation_unknown && model->jobs[i].open_loop.load > 0))
+        if (model->jobs[i].open_loop.load == 0)
+            continue;
+        job->saturated = saturated && job->falls_behind;
+        job->saturation_unknown = !job->saturated && (job->saturation_unknown || saturation_unknown);
+        if (job->saturated || job->saturation_unknown)
             job->message_latency_mean_ns = job->message_latency_p50_ns = job->message_latency_p99_ns =
                 job->message_latency_max_ns = NAN;
     }

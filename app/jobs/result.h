@@ -16,6 +16,8 @@ typedef struct {
     double alone_ns, slowdown;
     bool unfinished; /* It is finite, and the run was stopped before its end. */
     bool saturated;  /* It is open-loop, and its messages fall ever further behind. */
+    bool saturation_unknown;
+    bool falls_behind; /* Its messages wait at their ranks in growing numbers, if only slightly. */
 } dfp_job_result;
 
 /* In the order of the model's jobs. Release `items` with free(). */
@@ -31,7 +33,9 @@ extern const dfp_table dfp_job_table, dfp_job_figure_table, dfp_job_outline_tabl
 void dfp_job_result_derive(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
                            const dfp_job_totals *totals);
 
-/* Whether a job that repeats has started, and has not finished a round. */
+bool dfp_jobs_any_saturated(const dfp_job_results *jobs);
+
+/* Whether a job that repeats has started, and the measuring period holds too few of its rounds. */
 bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model);
 
 /* Brings the open-loop jobs in line with the verdict on the run, and withholds latencies that have no steady value. */

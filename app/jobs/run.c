@@ -83,8 +83,9 @@ static void note_unmeasured(const dfp_model *model, const dfp_job_results *jobs,
 
         if (!dfp_job_is_finite(job) && job->start_ps >= end_ps)
             dfp_notice(notices, "%s.start: the run ended before then, so the job never ran", job->section);
-        else if (job->repeats && !dfp_job_is_endless(job) && !jobs->items[i].rounds)
-            dfp_notice(notices, "%s: the run ended before %s had finished a round, so it has no round time%s",
+        else if (job->repeats && !dfp_job_is_endless(job) && isnan(jobs->items[i].round_ns))
+            dfp_notice(notices,
+                       "%s: the run ended before %s had finished a round after the warm-up, so it has no round time%s",
                        job->section, strchr(job->name, '.') ? "a copy" : "the job",
                        model->run.slowdown ? " and no slowdown" : "");
     }

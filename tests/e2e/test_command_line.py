@@ -17,7 +17,7 @@ def test_help_version_and_list(sim):
     assert "usage:" in sim.call("--help").stdout
     assert re.fullmatch(r"dfpdes \d+\.\d+\.\d+\n", sim.call("--version").stdout)
     assert all(name in sim.call("list").stdout for name in ("dragonfly", "valiant", "adversarial", "metis"))
-    assert "30packets" in sim.call("list", "ugal").stdout
+    assert "bias = auto" in sim.call("list", "ugal").stdout
     assert not list(sim.folder.iterdir())
 
 

@@ -61,9 +61,9 @@ def test_fall_backs_and_unused_ports_are_announced(sim):
     assert sim.notices(*valiant, "topology.groups=3") == ""
 
 
-def test_a_load_finer_than_the_clock_is_announced(sim):
+def test_a_load_finer_than_the_clock_is_refused(sim):
     study = [SMALL, "link.bandwidth=1000Tb/s", "nic.packet_size=1B", "run.warmup=0ns", "run.measure=1ns"]
-    assert "a load of 0.008" in sim.notices(*study, "run.drain=0ns")
+    sim.refused(*study, naming=["traffic.load", "a load of 0.008"])
 
 
 def test_rates_mean_what_their_units_say(sim):

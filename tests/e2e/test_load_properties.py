@@ -76,6 +76,6 @@ def test_loads_keep_to_what_is_asked_and_possible_and_latency_does_not_fall(sim,
     verdicts = [run["saturated"] for run in runs]
     latencies = [run["latency_mean_ns"] for run in runs if not run["saturated"]]
     assert verdicts == sorted(verdicts) and not verdicts[0]
-    # Where detours begin, UGAL's minimal queues stand at its bias, and a larger share of detours then lowers the mean.
-    least = 0.98 if is_bounded else 0.8
-    assert all(later >= least * earlier for earlier, later in zip(latencies, latencies[1:], strict=False))
+    # A routing that reads local queues turns away only once buffers have filled, and less so as the load rises further.
+    floors = latencies if is_bounded else [latencies[0]] * len(latencies)
+    assert all(later >= 0.98 * floor for floor, later in zip(floors, latencies[1:], strict=False))

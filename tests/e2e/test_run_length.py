@@ -176,13 +176,49 @@ def test_a_stop_in_any_attempt_resumes_to_the_unbroken_run(sim, study, stop_at):
     assert_same_results(sim.folder / "whole.h5", sim.folder / "rest.h5")
 
 
-def test_the_default_run_measures_across_a_late_fault(sim, study):
+def test_the_default_run_measures_the_steady_state_after_a_late_fault(sim, study):
     keys = study, *DRAGONFLY, "faults.global_links=10%"
-    late = sim.run(*keys, "faults.at=30us")
-    assert late["warmup_ns"] == 5000 and late["end_ns"] >= 35_000 and late["packets_dropped"] > 0
+    late, early = sim.run(*keys, "faults.at=30us"), sim.run(*keys)
+    assert late["packets_dropped"] > 0 and late["hops_mean"] == approx(early["hops_mean"], rel=0.01)
     assert late["saturated"] is False and sim.notices(*keys, "faults.at=30us") == ""
     assert sim.run(*keys, "faults.at=1s")["digest"] == sim.run(study, *DRAGONFLY)["digest"]
 
 
-def test_a_load_that_a_source_cannot_offer_is_refused(sim, study):
-    sim.refused(study, "link.bandwidth=1000Tb/s", "nic.packet_size=8B", "traffic.load=0.5", naming="traffic.load")
+@pytest.mark.parametrize(
+    "cause",
+    [
+        ["traffic.load=0.4", "faults.host_links=1.5%", "faults.speed=0.35"],
+        ["traffic.pattern=hot_spot", "traffic.hot_share=0.14", "traffic.load=0.1", "faults.global_links=3%"],
+        ["job.a.workload=synthetic", "job.a.size=64B", "job.a.load=0.4", "job.b.workload=synthetic", "job.b.nodes=3"]
+        + ["job.b.size=64B", "job.b.pattern=incast", "job.b.load=0.55"],
+    ],
+    ids=["slow link", "hot spot", "small job"],
+)
+def test_one_overloaded_link_among_many_is_saturation(sim, study, cause):
+    """One host link is offered some 110% of what it carries."""
+    result = sim.run(study, *DRAGONFLY, *cause)
+    assert result["saturated"] is True and result["latency_mean_ns"] is None
+
+
+def test_a_search_sees_flows_that_collide(sim, study):
+    """Eight flows leave each leaf by four links, and some link gets k > 2 of them, so it carries 1 / k."""
+    shape = "topology.type=leaf_spine", "topology.leaves=4", "topology.spines=4", "topology.endpoints_per_leaf=8"
+    keys = study, *shape, "routing.algorithm=ecmp", "traffic.pattern=permutation"
+    sim.run(*keys, "traffic.load=0.05", "traffic.arrivals=periodic", out="light.h5")
+    with sim.open("light.h5") as file:
+        busy = file["runs/0/links"]["busy_ps"]
+    most_flows = round(busy.max() / busy[busy > 0].min())
+    assert most_flows > 2
+    assert sim.run(*keys, "run.find_saturation=true")["saturation_load"] == approx(1 / most_flows, abs=0.011)
+
+
+def test_a_repeating_job_is_measured_over_whole_rounds_in_the_steady_state(sim, study):
+    job = "job.a.workload=pingpong", "job.a.nodes=2", "job.a.repeat=true", "job.a.size=6400B", "job.a.compute=300us"
+    result = sim.run(study, *TINY, *job)
+    rounds_a_ns = 1 / result["jobs"]["a"]["round_ns"]
+    bytes_a_round = result["jobs"]["a"]["bytes"] / result["jobs"]["a"]["rounds"]
+    assert result["accepted_load"] == approx(bytes_a_round * rounds_a_ns / (12 * 25), rel=0.15)
+
+    crowded = study, *TINY, ADVERSARIAL, "traffic.load=0.4", "job.a.workload=barrier", "job.a.repeat=true"
+    settled = sim.run(*crowded, "run.warmup=200us", "run.measure=200us")["jobs"]["a"]["round_ns"]
+    assert sim.run(*crowded)["jobs"]["a"]["round_ns"] == approx(settled, rel=0.1)
