@@ -29,3 +29,8 @@ def test_a_list_in_a_sweep(given, nodes):
 def test_a_comparison_tells_all_from_one():
     files = [dfpdes.run(STUDY | {"job.a.nodes": nodes}) for nodes in (1.0, 1)]
     assert list(dfpdes.compare(files)["job.a.nodes"]) == ["1.0", "1"]
+
+
+def test_the_integer_1_among_shares_is_refused():
+    with pytest.raises(dfpdes.Error, match=r"write 1\.0 or 100%"):
+        dfpdes.run(STUDY | {"sweep.job.a.nodes": [0.5, 1]})

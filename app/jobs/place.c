@@ -16,12 +16,36 @@ typedef struct {
 } placer;
 
 /* A whole number counts nodes, so "1" is one node and "1.0" all of them. */
+static bool reads_as_share(const char *text, double amount)
+{
+    return amount < 1 || strpbrk(text, ".%");
+}
+
+bool dfp_jobs_review_nodes(char *const *values, size_t count, dfp_error *error)
+{
+    const char *one = NULL, *share = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        dfp_error ignored;
+        double amount = 0;
+
+        if (dfp_quantity_parse_real(values[i], true, &amount, &ignored) && amount > 0 && amount <= 1)
+            *(reads_as_share(values[i], amount) ? &share : &one) = values[i];
+    }
+    return !one || !share ||
+           DFP_FAIL(
+               error, DFP_BAD_INPUT,
+               "beside the share %s, \"%s\" could be one node or all of them; for all, write 1.0 or 100%%, and for "
+               "one node, write 1 in a list of whole numbers only",
+               dfp_format_excerpt(share).chars, dfp_format_excerpt(one).chars);
+}
+
 static bool parse_nodes(const char *text, uint32_t endpoints, uint32_t *nodes, dfp_error *error)
 {
     const double rounding = 1e-6; /* So that 29% of 100 is 29. */
     double amount = 0;
     const bool is_number = dfp_quantity_parse_real(text, true, &amount, error);
-    const bool is_share = amount < 1 || strpbrk(text, ".%");
+    const bool is_share = reads_as_share(text, amount);
 
     if (!is_number || amount <= 0 || (is_share ? amount > 1 : amount < UINT32_MAX && amount != (uint32_t)amount))
         return DFP_FAIL(error, DFP_BAD_INPUT,

@@ -33,6 +33,9 @@ typedef struct {
 bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *config, const dfp_registry *registry,
                    dfp_error *error);
 
+/* app/jobs/place.c: checks the values that a sweep gives to a job's `nodes`. The error lacks its place. */
+bool dfp_jobs_review_nodes(char *const *values, size_t count, dfp_error *error);
+
 /* app/jobs/place.c: prepares the workloads, after which it is known which jobs end. Errors lack their file and line. */
 bool dfp_jobs_prepare(const dfp_job_requests *requests, dfp_text *notices, dfp_error *error);
 

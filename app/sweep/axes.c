@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "app/jobs/read.h"
 #include "app/sweep/grid.h"
 #include "core/names.h"
 #include "core/quantity.h"
@@ -143,6 +144,14 @@ static bool add_case(dfp_sweep *sweep, case_list *cases, dfp_setting *given, dfp
     return true;
 }
 
+static bool read_values(dfp_axis *axis, dfp_error *error)
+{
+    const bool is_nodes = starts_with(axis->section, "job") && dfp_name_equal(axis->key, "nodes");
+
+    return dfp_values_parse(axis->origin->value, DFP_MOST_RUNS, &axis->values, error) &&
+           (!is_nodes || dfp_jobs_review_nodes(axis->values.items, axis->values.count, error));
+}
+
 /* A plain value pins a swept key if it is an override, or stands in a file that includes the sweep's. */
 static bool fill_axis(dfp_sweep *sweep, dfp_axis *axis, dfp_error *error)
 {
@@ -152,8 +161,7 @@ static bool fill_axis(dfp_sweep *sweep, dfp_axis *axis, dfp_error *error)
         plain && (plain->place.layer > axis->origin->place.layer || plain->place.layer == DFP_LAYER_COMMAND_LINE);
     if (axis->pinned)
         *DFP_PUSH(axis->values) = dfp_strdup(plain->value);
-    return axis->pinned || dfp_values_parse(axis->origin->value, DFP_MOST_RUNS, &axis->values, error) ||
-           refuse(axis->origin, error);
+    return axis->pinned || read_values(axis, error) || refuse(axis->origin, error);
 }
 
 static bool check_case_keys(dfp_sweep *sweep, dfp_text *notices, dfp_error *error)

@@ -13,7 +13,7 @@ JOB = "[job.a]\nworkload = barrier\n"
         ("100%:0.5:-0.5", ["100%", "50%"], [72, 36]),
         ("12.5%:25%:12.5%", ["12.5%", "25%"], [9, 18]),
         ("0.5:1:0.5", ["0.5", "1.0"], [36, 72]),
-        ("1.0:1.0:1, 1", ["1.0", "1"], [72, 1]),
+        ("1.0:1.0:1, 2", ["1.0", "2"], [72, 2]),
         ("1.0, 8", ["1.0", "8"], [72, 8]),
         ("1:3:1", [1, 2, 3], [1, 2, 3]),
         ("1.0:3.0:1.0", [1, 2, 3], [1, 2, 3]),
@@ -24,6 +24,12 @@ def test_in_a_sweep_and_its_column(sim, values, shown, nodes):
     results = sim.results(sim.study(JOB, SMALL), f"sweep.job.a.nodes={values}")
     assert [result["jobs"]["a"]["nodes"] for result in results] == nodes
     assert [result["sweep"]["job.a.nodes"] for result in results] == shown
+
+
+@pytest.mark.parametrize("values", ["0.5, 1", "1, 25%", "1.0, 1", "1:3:1, 0.5"])
+def test_a_bare_1_among_shares_is_refused(sim, values):
+    naming = "for all, write 1.0 or 100%, and for one node, write 1"
+    sim.refused(sim.study(JOB, SMALL), f"sweep.job.a.nodes={values}", naming=naming)
 
 
 def test_in_cases(sim):
