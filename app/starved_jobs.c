@@ -29,12 +29,17 @@ static dfp_job_signs *gather_signs(const dfp_run_state *run, int64_t since_ps, c
     return all;
 }
 
+static bool keeps_sending(const dfp_job *job)
+{
+    return !job->absent && (!dfp_job_is_finite(job) || job->has_background);
+}
+
 static bool has_endless_work(const dfp_model *model)
 {
     bool found = !model->no_traffic;
 
     for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
-        found |= !job->absent && !dfp_job_is_finite(job);
+        found |= keeps_sending(job);
     return found;
 }
 
@@ -143,10 +148,9 @@ static size_t find_rival(const dfp_model *model, const dfp_job_signs *signs, siz
     dfp_u128 best_guilt = 0;
 
     for (size_t i = 0; i <= model->job_count; i++) {
-        const bool is_endless =
-            i < model->job_count ? !model->jobs[i].absent && !dfp_job_is_finite(&model->jobs[i]) : !model->no_traffic;
-        const uint64_t standing =
-            1U + (signs[i].events > 0) * (1U + (priority_of(model, i) > priority_of(model, victim)));
+        const bool is_endless = i < model->job_count ? keeps_sending(&model->jobs[i]) : !model->no_traffic;
+        const uint64_t standing = 1U + (signs[i].events + signs[i].background_events > 0) *
+                                           (1U + (priority_of(model, i) > priority_of(model, victim)));
         const dfp_u128 guilt = (dfp_u128)standing << 96 | (dfp_u128)signs[i].meetings << 48 | signs[i].packets;
 
         if (is_endless && guilt > best_guilt) {
@@ -163,6 +167,13 @@ static void describe(const dfp_model *model, const dfp_job_signs *signs, size_t 
     const size_t rival = find_rival(model, signs, victim);
     const bool is_job = rival < model->job_count;
 
+    if (rival == victim) {
+        dfp_error_set(error, DFP_STUCK,
+                      "job %s is starved by its own endless flows: none of its other packets has moved between %s and "
+                      "%s. They win nearly every turn on a link that its finite flows need; use fewer of them",
+                      model->jobs[victim].name, dfp_format_time(since_ps).chars, dfp_format_time(now_ps).chars);
+        return;
+    }
     dfp_error_set(error, DFP_STUCK, "job %s is starved by %s%s: none of its packets has moved between %s and %s. %s",
                   model->jobs[victim].name, is_job ? "job " : "the open-loop traffic",
                   is_job ? model->jobs[rival].name : "", dfp_format_time(since_ps).chars, dfp_format_time(now_ps).chars,

@@ -24,6 +24,7 @@ static const pin pins[] = {
     {"topology", "balance_vcs", "false", "type", "torus"},
     {"topology", "core_parallel_links", "1", "type", "fat_tree"},
     {"routing", "bias", "30packets", "algorithm", "ugal|ugal-l|ugal-g|ugal-l-vc|ugal-l-vch|ugal-l-cr|par|piggyback"},
+    {"job.NAME", "size_zero", "empty", "workload", "flows"},
 };
 
 /* Unless the key is given. */

@@ -50,6 +50,15 @@ static inline bool dfp_is_control(dfp_packet_kind kind, uint8_t traits)
     return kind == DFP_KIND_EMPTY ? traits & DFP_TRAIT_PROTOCOL : kind != DFP_KIND_DATA && kind != DFP_KIND_GOT;
 }
 
+/* An endless put starts with the most bytes that a message may have. No run could send half of them. */
+#define DFP_ENDLESS_BYTES (INT64_MAX - 1)
+
+/* For the bytes of a message, of what is left of it, or of a control event that serves it. */
+static inline bool dfp_is_endless(int64_t bytes)
+{
+    return bytes > DFP_ENDLESS_BYTES / 2;
+}
+
 typedef struct {
     dfp_match_entry entry;
     uint64_t token;
@@ -166,7 +175,7 @@ typedef struct {
     dfp_map posted_index, unexpected_index;
     dfp_wild_matches *wild_matches; /* By local rank, in this round; NULL unless its workload has `name_receive`. */
     void *share;
-    uint64_t commits;  /* Of its packets to links. */
+    uint64_t commits;  /* Of its packets to links, without the background. */
     uint32_t reported; /* To rank 0 of a job that repeats: how many have finished this round. */
 } dfp_job_state;
 
@@ -272,7 +281,7 @@ void dfp_hosts_add_active(dfp_network *network, uint16_t job, int64_t change);
 static inline void dfp_hosts_count_link(dfp_network *network, const dfp_node *node, uint32_t port,
                                         const dfp_packet *packet)
 {
-    network->hosts->jobs[packet->job].commits++;
+    network->hosts->jobs[packet->job].commits += !packet->is_background;
     if (!network->hosts->link_bytes || !network->stats.epoch.measuring)
         return;
     const uint32_t unit = network->scheduler.unit;

@@ -26,7 +26,7 @@ uint32_t dfp_control_post(dfp_rank *from, dfp_control_kind kind, uint8_t traits,
         {time_ps, to.component, network->model.slots.control, (uint32_t)from->job << 16 | (uint32_t)traits << 8 | kind},
         kind == DFP_CONTROL_START ? (uint64_t)from->job << 32 | control.to
                                   : AFTER_STARTS | (uint64_t)from->endpoint << 32 | number};
-    dfp_hosts_add_active(network, from->job, 1);
+    dfp_hosts_add_active(network, from->job, !dfp_is_endless(control.bytes));
     dfp_post_sequenced(&network->scheduler, to.unit, &control.head);
     return number;
 }
@@ -77,7 +77,7 @@ void dfp_hosts_on_control(dfp_scheduler *scheduler, dfp_event *event)
     __builtin_prefetch(&network->nodes[event->component]);
     dfp_rank_prefetch(rank);
     network->hosts->now_ps = event->time_ps;
-    dfp_hosts_add_active(network, rank->job, -1);
+    dfp_hosts_add_active(network, rank->job, -!dfp_is_endless(control->bytes));
     switch ((dfp_control_kind)(event->value & UINT8_MAX)) {
     case DFP_CONTROL_START:
         if (dfp_wild_matches_of(rank))
@@ -122,6 +122,16 @@ void dfp_hosts_on_control(dfp_scheduler *scheduler, dfp_event *event)
     settle(rank->host);
 }
 
+/* A job of endless puts alone has no message to count, so its bytes are those that arrive while the run measures. */
+static void count_background(dfp_network *network, const dfp_packet *packet)
+{
+    const dfp_model *model = &network->model;
+
+    if (packet->kind == DFP_KIND_DATA && dfp_job_is_endless(&model->jobs[packet->job]) &&
+        packet->time_ps >= model->measure_start_ps && packet->time_ps < model->measure_end_ps)
+        network->hosts->jobs[packet->job].totals.bytes += (uint64_t)model->nic.payload_bytes;
+}
+
 void dfp_hosts_on_packet(dfp_host *host, const dfp_packet *packet)
 {
     dfp_hosts_take_packet(host, packet, packet->time_ps);
@@ -135,6 +145,8 @@ void dfp_hosts_take_packet(dfp_host *host, const dfp_packet *packet, int64_t tak
         dfp_hosts_add_active(host->network, packet->job, -1);
     else
         dfp_outbox_observe(host, packet);
+    if (DFP_UNLIKELY(packet->is_background))
+        count_background(host->network, packet);
     if (packet->kind != DFP_KIND_NOTICE)
         dfp_message_land(host, packet, taken_ps);
     settle(host);

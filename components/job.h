@@ -129,6 +129,7 @@ struct dfp_job {
         double load;
         int64_t message_bytes;
     } open_loop;
+    bool has_background; /* It calls dfp_rank_put_endless. */
 };
 
 static inline uint32_t dfp_job_endpoint(const dfp_job *job, uint32_t rank)

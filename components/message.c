@@ -95,7 +95,7 @@ void dfp_message_send_data(dfp_message *message)
     dfp_host *host = message->rank->host;
     const dfp_model *model = &host->network->model;
 
-    dfp_hosts_add_active(host->network, message->rank->job, 1);
+    dfp_hosts_add_active(host->network, message->rank->job, !dfp_is_endless(message->bytes));
     if (dfp_message_is_local(message)) {
         send_in_node(message);
     } else if (model->nic_model->submit) {
@@ -184,6 +184,16 @@ void dfp_rank_send(dfp_rank *rank, dfp_envelope envelope, uint64_t token)
 void dfp_rank_put(dfp_rank *rank, dfp_envelope envelope, int64_t due_ps, uint64_t token)
 {
     start_sending(rank, envelope, DFP_TRAIT_PUT, due_ps, token);
+}
+
+void dfp_rank_put_endless(dfp_rank *rank, uint32_t peer, uint64_t tag, int64_t start_ps)
+{
+    dfp_message_check_peer(rank, peer, 0);
+    if (!dfp_rank_job(rank)->has_background || dfp_job_endpoint(dfp_rank_job(rank), peer) == rank->endpoint)
+        dfp_panic("rank %u of job %s cannot have an endless put to rank %u", rank->number, dfp_rank_job(rank)->name,
+                  peer);
+    dfp_control_post(rank, DFP_CONTROL_LAUNCH, DFP_TRAIT_PUT | (dfp_rank_job(rank)->by_puts ? DFP_TRAIT_ONE_SIDED : 0),
+                     start_ps, (dfp_control){.to = rank->number, peer, tag, 0, DFP_ENDLESS_BYTES, start_ps});
 }
 
 /* Ends a receive whose message is matched and whole. */

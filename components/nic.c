@@ -91,6 +91,7 @@ dfp_packet dfp_nic_copy_of(const dfp_model *model, const dfp_packet *lost)
                         .is_control = lost->is_control,
                         .follows_last_news = lost->follows_last_news,
                         .has_long_connection = lost->has_long_connection,
+                        .is_background = lost->is_background,
                         .payload = lost->payload};
 }
 

@@ -92,6 +92,7 @@ static void respond(const sender *from, const way *out, uint32_t line)
         .job = request->job,
         .kind = line == DFP_ARIES_READS ? DFP_KIND_GOT : DFP_KIND_ACK,
         .is_control = line != DFP_ARIES_READS,
+        .is_background = request->is_background,
         .payload = line == DFP_ARIES_READS ? request->payload : 0,
     };
 
@@ -115,6 +116,7 @@ static void request(const sender *from, const way *out, uint32_t engine)
         .job = transfer->job,
         .kind = transfer->kind,
         .is_control = dfp_is_control(transfer->kind, transfer->traits),
+        .is_background = dfp_is_endless(transfer->bytes),
         .payload = (uint8_t)dfp_min(transfer->bytes, model->nic.payload_bytes),
     };
 

@@ -62,7 +62,8 @@ static void file(dfp_host *host, dfp_flow *flow)
         dfp_control_post(flow->first->rank, DFP_CONTROL_PACED, 0, flow->ready_ps,
                          (dfp_control){.to = flow->first->rank->number,
                                        .peer = flow->first->peer_endpoint,
-                                       .tag = connection_of(flow)});
+                                       .tag = connection_of(flow),
+                                       .bytes = flow->first->bytes});
     } else if (flow->first && (!congestion || congestion->allows(self, &flow->pacing))) {
         dfp_outbox *outbox = &host->outboxes[flow->service];
 
@@ -141,7 +142,8 @@ static void take_errand(const dfp_host *host, dfp_outbox *outbox, dfp_packet *pa
                            .message = errand.value,
                            .job = errand.job,
                            .kind = errand.kind,
-                           .is_control = true};
+                           .is_control = true,
+                           .is_background = errand.kind == DFP_KIND_NOTICE};
     packet->bytes = dfp_packet_wire_bytes(&host->network->model, 0);
     if (errand.kind == DFP_KIND_NOTICE)
         dfp_notice_fill(packet, errand.connection, errand.value);
@@ -161,7 +163,8 @@ static void take_data(dfp_host *host, dfp_outbox *outbox, const dfp_link_class *
                            .flags = DFP_PACKET_OF_JOB,
                            .message = message->id,
                            .job = message->rank->job,
-                           .kind = payload_bytes ? DFP_KIND_DATA : DFP_KIND_EMPTY};
+                           .kind = payload_bytes ? DFP_KIND_DATA : DFP_KIND_EMPTY,
+                           .is_background = dfp_is_endless(message->bytes)};
     packet->is_control = dfp_is_control(packet->kind, message->traits);
     packet->bytes = dfp_packet_wire_bytes(model, payload_bytes);
     message->bytes -= payload_bytes;
@@ -278,9 +281,12 @@ static void answer(dfp_host *host, const dfp_packet *packet, uint32_t connection
         hold_ps ? dfp_map_get(&host->maps->incoming, (dfp_map_key){packet->source, packet->message}) : NULL;
 
     if (message)
-        dfp_control_post(
-            message->rank, DFP_CONTROL_NOTICE, 0, packet->time_ps + hold_ps,
-            (dfp_control){.to = message->rank->number, .peer = packet->source, .tag = connection, .token = value});
+        dfp_control_post(message->rank, DFP_CONTROL_NOTICE, 0, packet->time_ps + hold_ps,
+                         (dfp_control){.to = message->rank->number,
+                                       .peer = packet->source,
+                                       .tag = connection,
+                                       .token = value,
+                                       .bytes = message->bytes});
     else
         add_notice(host, packet, connection, value);
 }

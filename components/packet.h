@@ -89,6 +89,7 @@ typedef struct {
     bool is_control : 1;
     bool follows_last_news : 1;   /* It was sent again when the routers knew of the last failure or recovery. */
     bool has_long_connection : 1; /* In a notice; see dfp_notice_fill. */
+    bool is_background : 1;       /* It is, or answers, part of an endless put. All notices count as such. */
     union {
         bool fills_window; /* Congestion control lets no more follow it until a notice comes. */
         uint8_t payload;   /* In a model with `responses`: in bytes, where `bytes` is rounded up to flits. */

@@ -43,6 +43,10 @@ void dfp_rank_receive(dfp_rank *rank, uint32_t peer, uint64_t tag, uint64_t toke
  * counts from `due_ps`, which is now or earlier. */
 void dfp_rank_put(dfp_rank *rank, dfp_envelope envelope, int64_t due_ps, uint64_t token);
 
+/* A put to a rank on another node that starts at `start_ps`, which is now or later, and never ends. Neither its ranks
+ * nor the run wait for it, and it takes no processor. The job must have `has_background`. */
+void dfp_rank_put_endless(dfp_rank *rank, uint32_t peer, uint64_t tag, int64_t start_ps);
+
 /* For a job with an `open_loop` load: counts a message as offered at `due_ps`. It starts at `start_ps`, which is now,
  * or DFP_NEVER if the run has ended first. */
 void dfp_rank_count_offer(dfp_rank *rank, dfp_envelope envelope, int64_t due_ps, int64_t start_ps);

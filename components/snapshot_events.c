@@ -105,6 +105,7 @@ static void code_packet_body(const dfp_model *model, dfp_codec *codec, dfp_packe
         packet->is_control = dfp_code_unsigned(codec, packet->is_control, 1);
         packet->follows_last_news = dfp_code_unsigned(codec, packet->follows_last_news, 1);
         packet->has_long_connection = dfp_code_unsigned(codec, packet->has_long_connection, 1);
+        packet->is_background = dfp_code_unsigned(codec, packet->is_background, 1);
         return;
     }
     /* Format 1 has counted all other packets as data, and each loss as the end of one. */

@@ -22,10 +22,29 @@ static dfp_job_signs *signs_of(const survey *all, const dfp_packet *packet)
     return &all->signs[packet->flags & DFP_PACKET_OF_JOB ? packet->job : all->model->job_count];
 }
 
+static bool is_awaited(const survey *all, const dfp_packet *packet)
+{
+    return packet->flags & DFP_PACKET_OF_JOB && !packet->is_background &&
+           dfp_job_is_finite(&all->model->jobs[packet->job]);
+}
+
+static void count_event(dfp_job_signs *signs, bool is_background)
+{
+    signs->events += !is_background;
+    signs->background_events += is_background;
+}
+
+static void count_moving(const survey *all, const dfp_packet *packet)
+{
+    count_event(signs_of(all, packet), packet->flags & DFP_PACKET_OF_JOB && packet->is_background);
+}
+
 static void count_packet(const survey *all, const dfp_node *node, const dfp_packet *packet)
 {
     dfp_job_signs *signs = signs_of(all, packet);
 
+    if (is_awaited(all, packet))
+        return;
     signs->packets++;
     if (all->victim)
         signs->meetings += all->has_victim[node->id] || all->has_victim[dfp_nic_of(all->model, packet->source)];
@@ -38,11 +57,11 @@ static void count_pending(void *context, const dfp_event *event)
     const uint32_t slot = event->slot;
 
     if (slot == slots->control) {
-        all->signs[event->value >> 16].events++;
+        count_event(&all->signs[event->value >> 16], dfp_is_endless(((const dfp_control *)event)->bytes));
     } else if (slot >= slots->lost && slot < slots->control) {
-        signs_of(all, (const dfp_packet *)event)->events++;
+        count_moving(all, (const dfp_packet *)event);
     } else if (slot >= slots->router_packet && slot < slots->router_timer) {
-        signs_of(all, (const dfp_packet *)event)->events++;
+        count_moving(all, (const dfp_packet *)event);
         count_packet(all, &all->unit->nodes[event->component], (const dfp_packet *)event);
     }
 }
@@ -59,7 +78,7 @@ static void mark_victim(void *context, const dfp_node *router, const dfp_held_pa
 {
     const survey *all = context;
 
-    all->has_victim[router->id] |= signs_of(all, held->packet) == &all->signs[all->victim - all->model->jobs];
+    all->has_victim[router->id] |= is_awaited(all, held->packet) && &all->model->jobs[held->packet->job] == all->victim;
 }
 
 static void visit_routers(survey *all, dfp_held_visitor visit)
@@ -106,6 +125,7 @@ void dfp_job_signs_merge(dfp_job_signs *into, const dfp_job_signs *from)
 {
     into->commits += from->commits;
     into->events += from->events;
+    into->background_events += from->background_events;
     into->packets += from->packets;
     into->meetings += from->meetings;
     into->old += from->old;

@@ -5,9 +5,10 @@
 
 /* Of one job, or of the open-loop traffic. All but the last add up over processes. */
 typedef struct {
-    uint64_t commits; /* Of its packets to links, in the whole run. */
-    uint64_t events;  /* Pending: its packets on links, its timeouts, and whatever its ranks are busy with. */
-    uint64_t packets; /* In the network. */
+    uint64_t commits;           /* Of its packets to links, in the whole run. */
+    uint64_t events;            /* Pending: its packets on links, its timeouts, and whatever its ranks are busy with. */
+    uint64_t background_events; /* Those of its background, which the two above leave out. */
+    uint64_t packets;           /* In the network. Of a finite job, only its background's. */
     uint64_t
         meetings; /* Of those, the ones at a router or from a NIC where the suspected victim has packets or ranks. */
     uint64_t old; /* Of those, the ones that have been in one router since the stall began. */

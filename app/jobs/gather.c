@@ -131,8 +131,9 @@ dfp_job_results dfp_jobs_gather(const dfp_network *network, const dfp_comm *comm
     for (uint32_t job = 0; job < network->model.job_count; job++) {
         const dfp_job_totals *totals = dfp_hosts_totals(network, job);
 
-        if (totals->messages || totals->rounds || totals->end_ps || totals->unfinished || totals->active ||
-            totals->latency_ps.count || totals->iteration_ps.count || network->model.jobs[job].workload->tallies)
+        if (totals->messages || totals->bytes || totals->rounds || totals->end_ps || totals->unfinished ||
+            totals->active || totals->latency_ps.count || totals->iteration_ps.count ||
+            network->model.jobs[job].workload->tallies)
             *DFP_PUSH(shares) = pack(job, totals, &bins);
     }
     share *all_shares = dfp_comm_gather(comm, shares.items, shares.count, sizeof(share), &share_count);

@@ -124,6 +124,10 @@ static void derive_figures(dfp_job_result *result, const dfp_model *model, const
     result->message_latency_p50_ns = dfp_histogram_quantile(&totals->latency_ps, 0.5) / ns;
     result->message_latency_p99_ns = dfp_histogram_quantile(&totals->latency_ps, 0.99) / ns;
     result->message_latency_max_ns = largest_ns(&totals->latency_ps);
+    const int64_t sending_ps = model->measure_end_ps - dfp_max(model->measure_start_ps, job->start_ps);
+
+    if (job->has_background && dfp_job_is_endless(job) && sending_ps > 0)
+        figures.bandwidth_GBps = (double)totals->bytes / ((double)sending_ps / ns);
     if (job->workload->figures)
         job->workload->figures(job->self, job, totals, &figures);
     result->latency_ns = isfinite(figures.latency_ns) ? figures.latency_ns : NAN;

@@ -81,6 +81,8 @@ static void print_messages(FILE *out, dfp_job_results copies)
     if (messages)
         dfp_text_add(&line, "; %" PRIu64 " message%s, %s", messages, messages > 1 ? "s" : "",
                      dfp_format_size((int64_t)bytes).chars);
+    else if (bytes)
+        dfp_text_add(&line, "; %s", dfp_format_size((int64_t)bytes).chars);
     add_time(&line, "; mean ", MEAN(copies, message_latency_mean_ns));
     add_time(&line, ", 99% ", MEAN(copies, message_latency_p99_ns));
     add_time(&line, ", most ", most_ns);

@@ -1,10 +1,10 @@
 /* Replays an htsim connection matrix. A flow is a put whose tag is its number.
  *
- * A rank finishes only when nothing more can reach it, so nothing of one round is left over for the next. */
+ * A rank finishes only when nothing more can reach it, so nothing of one round is left over for the next.
+ * Endless flows are apart from that: each starts once, and nobody waits for it. */
 #include <inttypes.h>
 
 #include "components/rank.h"
-#include "core/quantity.h"
 #include "elements/workload/replay/flows_check.h"
 #include "elements/workload/replay/flows_share.h"
 
@@ -13,14 +13,15 @@
 #define MARK (UINT64_C(1) << 63)
 
 enum { ON_ACKNOWLEDGED, ON_SENT };
+enum { ZERO_IS_ENDLESS, ZERO_IS_EMPTY };
 
 typedef struct {
     const char *path;
-    int start_unit, send_done;
+    int start_unit, send_done, size_zero;
 
     uint32_t nodes;
     uint64_t checksum, count, triggers;
-    bool has_endless;
+    bool has_endless, has_finite;
 } flows;
 
 typedef struct {
@@ -36,6 +37,10 @@ static const dfp_param params[] = {
      "When a send_done_trigger fires: once an acknowledgement of the whole flow has come back, or once its last byte "
      "has been sent.",
      .choices = "acknowledged|sent"},
+    {"size_zero", DFP_CHOICE, offsetof(flows, size_zero), "endless",
+     "What a flow of size 0 is: one that sends until the run ends, as in htsim, or an empty message. On a line with "
+     "msg it is always an empty message.",
+     .choices = "endless|empty"},
     {0},
 };
 
@@ -43,7 +48,7 @@ static dfp_flows_pass pass_for(const flows *config, const char *section)
 {
     static const char *const units[] = {NULL, "ps", "ns", "us"};
 
-    return (dfp_flows_pass){section, units[config->start_unit]};
+    return (dfp_flows_pass){section, units[config->start_unit], config->size_zero == ZERO_IS_EMPTY};
 }
 
 static bool prepare(void *self, const char *section, uint32_t *ranks, dfp_text *notices, dfp_error *error)
@@ -58,19 +63,25 @@ static bool prepare(void *self, const char *section, uint32_t *ranks, dfp_text *
     config->triggers = pass.triggers;
     config->checksum = pass.reader.checksum;
     config->has_endless = pass.has_endless;
+    config->has_finite = pass.has_finite;
     return true;
 }
 
 static bool is_endless(const void *self)
 {
-    return ((const flows *)self)->has_endless;
+    const flows *config = self;
+
+    return config->has_endless && !config->has_finite;
 }
 
 static bool plan(const void *self, dfp_job *job, const dfp_model *model, dfp_text *notices, dfp_error *error)
 {
-    (void)self, (void)model, (void)notices, (void)error;
+    const flows *config = self;
+
+    (void)model, (void)notices;
     job->state_bytes = sizeof(rank_state);
-    return true;
+    job->has_background = config->has_endless;
+    return !config->has_endless || dfp_flows_check_placed(pass_for(config, job->section), config->path, job, error);
 }
 
 static bool open_share(const void *self, const dfp_job *job, const bool *local, void **share, dfp_error *error)
@@ -98,22 +109,38 @@ static bool is_acknowledged(const flows *config, const dfp_local_flow *flow)
     return flow->given.send_done_trigger && config->send_done == ON_ACKNOWLEDGED;
 }
 
+/* What each of its two ends waits for. */
+static uint64_t steps_of(const flows *config, const dfp_local_flow *flow)
+{
+    if (flow->given.is_endless)
+        return 0;
+    return is_acknowledged(config, flow) ? 2 : 1;
+}
+
 static void count_down(dfp_rank *rank)
 {
     if (!--((rank_state *)dfp_rank_state(rank))->awaited)
         dfp_rank_finish(rank);
 }
 
+static void launch_endless(dfp_rank *rank, dfp_local_flow *flow, int64_t start_ps)
+{
+    if (!flow->has_started)
+        dfp_rank_put_endless(rank, flow->given.destination, flow->given.number, start_ps);
+    flow->has_started = true;
+}
+
 static void launch(dfp_rank *rank, uint64_t number)
 {
     dfp_local_flow *flow = dfp_flows_share_flow(dfp_rank_share(rank), number);
-    /* One without an end is longer than any run, and no message in the job's counts. */
-    const dfp_envelope envelope = {flow->given.destination, number,
-                                   flow->given.is_endless ? DFP_QUANTITY_MAX : flow->given.bytes,
-                                   .is_protocol = flow->given.is_endless};
 
+    if (flow->given.is_endless) {
+        launch_endless(rank, flow, dfp_rank_now_ps(rank));
+        return;
+    }
     flow->has_started = true;
-    dfp_rank_put(rank, envelope, dfp_rank_now_ps(rank), number);
+    dfp_rank_put(rank, (dfp_envelope){flow->given.destination, number, flow->given.bytes}, dfp_rank_now_ps(rank),
+                 number);
 }
 
 /* An acknowledgement goes back on a connection of its own, so that it waits for no flow in that direction. */
@@ -161,9 +188,11 @@ static void start(const void *self, dfp_rank *rank)
     for (dfp_local_flow *flow = flow_at(share, own->first_sent); flow; flow = flow_at(share, flow->next_sent)) {
         dfp_local_trigger *trigger = dfp_flows_share_trigger(share, flow->given.trigger);
 
-        flow->has_started = false;
-        state->awaited += is_acknowledged(self, flow) ? 2 : 1;
-        if (!trigger) {
+        flow->has_started &= flow->given.is_endless;
+        state->awaited += steps_of(self, flow);
+        if (!trigger && flow->given.is_endless) {
+            launch_endless(rank, flow, dfp_rank_now_ps(rank) + flow->given.start_ps);
+        } else if (!trigger) {
             dfp_rank_wake_at(rank, dfp_rank_now_ps(rank) + flow->given.start_ps, MARK | flow->given.number);
         } else if (trigger->first.number == flow->given.number) {
             trigger->fired = 0;
@@ -172,9 +201,9 @@ static void start(const void *self, dfp_rank *rank)
     }
     for (dfp_local_flow *flow = flow_at(share, own->first_received); flow; flow = flow_at(share, flow->next_received)) {
         flow->has_arrived = false;
-        state->awaited += is_acknowledged(self, flow) ? 2 : 1;
+        state->awaited += steps_of(self, flow);
     }
-    if (!state->awaited)
+    if (!state->awaited && !is_endless(self))
         dfp_rank_finish(rank);
 }
 
@@ -222,9 +251,9 @@ static void describe_wait(const void *self, const dfp_rank *rank, dfp_text *text
     const dfp_local_flow *sent = flow_at(share, own->first_sent), *received = flow_at(share, own->first_received);
 
     (void)self;
-    while (sent && sent->has_started)
+    while (sent && (sent->has_started || sent->given.is_endless))
         sent = flow_at(share, sent->next_sent);
-    while (received && received->has_arrived)
+    while (received && (received->has_arrived || received->given.is_endless))
         received = flow_at(share, received->next_received);
     if (sent)
         dfp_text_add(text, "trigger %" PRIu64 ", to start the flow on line %zu", sent->given.trigger, sent->given.line);

@@ -8,7 +8,8 @@
 enum { IDS_A_PAGE = 32 };
 
 typedef struct {
-    size_t line; /* Of its declaration, or else of its first use. */
+    size_t line;         /* Of its declaration, or else of its first use. */
+    size_t endless_line; /* Of the first flow that would fire it, if it had an end. */
     uint32_t count, firings, flows;
     dfp_trigger_kind kind;
 } trigger_use;
@@ -40,6 +41,15 @@ static trigger_use *use_trigger(checker *self, uint64_t id, size_t line)
     return use;
 }
 
+static void count_firing(checker *self, uint64_t id, const dfp_flow_line *flow)
+{
+    trigger_use *use = use_trigger(self, id, flow->line);
+
+    use->firings += !flow->is_endless;
+    if (flow->is_endless && !use->endless_line)
+        use->endless_line = flow->line;
+}
+
 static bool on_flow(dfp_flows_pass *pass, const dfp_flow_line *flow)
 {
     checker *self = pass->context;
@@ -52,9 +62,9 @@ static bool on_flow(dfp_flows_pass *pass, const dfp_flow_line *flow)
     if (flow->trigger)
         use_trigger(self, flow->trigger, flow->line)->flows++;
     if (flow->send_done_trigger)
-        use_trigger(self, flow->send_done_trigger, flow->line)->firings++;
+        count_firing(self, flow->send_done_trigger, flow);
     if (flow->recv_done_trigger)
-        use_trigger(self, flow->recv_done_trigger, flow->line)->firings++;
+        count_firing(self, flow->recv_done_trigger, flow);
     if (flow->has_priority && !self->priority_line)
         self->priority_line = flow->line;
     if (flow->is_rounded && !self->rounded_line)
@@ -76,8 +86,9 @@ static bool on_trigger(dfp_flows_pass *pass, const dfp_trigger_line *trigger)
     return true;
 }
 
-static bool check_trigger(const dfp_reader *reader, uint64_t id, const trigger_use *use)
+static bool check_trigger(const dfp_flows_pass *pass, uint64_t id, const trigger_use *use)
 {
+    const dfp_reader *reader = &pass->reader;
     uint32_t needed = use->kind == DFP_MULTISHOT ? use->flows : use->count;
 
     if (!use->kind)
@@ -85,14 +96,20 @@ static bool check_trigger(const dfp_reader *reader, uint64_t id, const trigger_u
     if (use->kind == DFP_ONESHOT && use->firings > 1)
         return DFP_REFUSE_AT(reader, use->line, "trigger %" PRIu64 " is a oneshot, but is fired %u times", id,
                              use->firings);
-    return !use->flows || use->firings >= needed ||
-           DFP_REFUSE_AT(reader, use->line,
+    if (!use->flows || use->firings >= needed)
+        return true;
+    if (use->endless_line)
+        return DFP_REFUSE_AT(reader, use->endless_line,
+                             "trigger %" PRIu64 " would leave flows waiting: a flow of size 0 is endless, and never "
+                             "fires it; for an empty message, write \"size 0 msg\" or set %s.size_zero = empty",
+                             id, pass->section);
+    return DFP_REFUSE_AT(reader, use->line,
                          "trigger %" PRIu64 " would leave flows waiting: it needs %u firing%s, and the file has %u", id,
                          needed, needed > 1 ? "s" : "", use->firings);
 }
 
 /* Of several faults, the earliest in the file is the one that stays in the error. */
-static bool check_triggers(const dfp_reader *reader, const dfp_map *triggers)
+static bool check_triggers(const dfp_flows_pass *pass, const dfp_map *triggers)
 {
     size_t earliest = SIZE_MAX;
 
@@ -101,10 +118,30 @@ static bool check_triggers(const dfp_reader *reader, const dfp_map *triggers)
 
         for (size_t k = 0; page && k < IDS_A_PAGE; k++)
             if (page[k].line && page[k].line < earliest &&
-                !check_trigger(reader, triggers->entries[i].key.high * IDS_A_PAGE + k, &page[k]))
+                !check_trigger(pass, triggers->entries[i].key.high * IDS_A_PAGE + k, &page[k]))
                 earliest = page[k].line;
     }
     return earliest == SIZE_MAX;
+}
+
+static bool leaves_its_node(dfp_flows_pass *pass, const dfp_flow_line *flow)
+{
+    const dfp_job *job = pass->context;
+
+    if (!flow->is_endless || pass->nodes != job->ranks ||
+        dfp_job_endpoint(job, flow->source) != dfp_job_endpoint(job, flow->destination))
+        return true;
+    return DFP_REFUSE_LINE(&pass->reader,
+                           "a flow of size 0 is endless, and must cross the network, but ranks %u and %u are on one "
+                           "node; for an empty message, write \"size 0 msg\" or set %s.size_zero = empty",
+                           flow->source, flow->destination, pass->section);
+}
+
+bool dfp_flows_check_placed(dfp_flows_pass pass, const char *path, dfp_job *job, dfp_error *error)
+{
+    pass.on_flow = leaves_its_node;
+    pass.context = job;
+    return dfp_flows_read(&pass, path, error);
 }
 
 bool dfp_flows_check(dfp_flows_pass *pass, const char *path, dfp_text *notices, dfp_error *error)
@@ -114,7 +151,7 @@ bool dfp_flows_check(dfp_flows_pass *pass, const char *path, dfp_text *notices, 
     pass->on_flow = on_flow;
     pass->on_trigger = on_trigger;
     pass->context = &self;
-    bool ok = dfp_flows_read(pass, path, error) && check_triggers(&pass->reader, &self.triggers);
+    bool ok = dfp_flows_read(pass, path, error) && check_triggers(pass, &self.triggers);
 
     pass->context = NULL;
     if (ok && self.priority_line)

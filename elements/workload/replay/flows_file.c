@@ -172,11 +172,10 @@ static bool parse_flow(dfp_flows_pass *pass, uint64_t number)
         return DFP_REFUSE_LINE(reader, "a flow needs its size");
     flow.has_priority = given[PRIO];
     flow.is_message = given[MSG];
-    flow.is_endless = !flow.bytes && !flow.is_message;
-    if (flow.is_endless)
-        flow.send_done_trigger = flow.recv_done_trigger = 0;
+    flow.is_endless = !flow.bytes && !flow.is_message && !pass->zero_is_empty;
     pass->flows = flow.number;
     pass->has_endless |= flow.is_endless;
+    pass->has_finite |= !flow.is_endless;
     return pass->on_flow(pass, &flow);
 }
 

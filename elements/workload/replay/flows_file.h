@@ -11,7 +11,7 @@ typedef struct {
     size_t line;
     uint32_t source, destination;
     bool has_priority, is_message, is_rounded;
-    bool is_endless; /* Its size is 0. It fires no trigger. */
+    bool is_endless; /* It fires none of the triggers that it names. */
 } dfp_flow_line;
 
 typedef enum { DFP_TRIGGER_UNDECLARED, DFP_ONESHOT, DFP_MULTISHOT, DFP_BARRIER } dfp_trigger_kind;
@@ -25,14 +25,15 @@ typedef struct {
 /* One reading of a file. */
 typedef struct dfp_flows_pass {
     const char *section, *start_unit; /* The unit is NULL if none is given. */
+    bool zero_is_empty;               /* Otherwise a flow of size 0 without `msg` is endless. */
     bool (*on_flow)(struct dfp_flows_pass *pass, const dfp_flow_line *flow);
     bool (*on_trigger)(struct dfp_flows_pass *pass, const dfp_trigger_line *trigger); /* May be NULL. */
     void *context;
 
-    dfp_reader reader;        /* Closed afterwards; it still has the checksum, and can blame a line. */
-    uint32_t nodes;           /* Set before the first callback. */
-    bool has_endless;         /* Set by the last. */
-    uint64_t flows, triggers; /* Counted likewise; the triggers only by the check. */
+    dfp_reader reader;            /* Closed afterwards; it still has the checksum, and can blame a line. */
+    uint32_t nodes;               /* Set before the first callback. */
+    bool has_endless, has_finite; /* Set by the last. */
+    uint64_t flows, triggers;     /* Counted likewise; the triggers only by the check. */
 } dfp_flows_pass;
 
 /* Checks each line by itself, and the header's counts. */

@@ -63,8 +63,10 @@ static bool attach_flow(dfp_flows_pass *pass, const dfp_flow_line *flow)
     dfp_local_trigger *trigger = dfp_flows_share_trigger(self->share, flow->trigger);
     dfp_waiting_flow waiting = {(uint32_t)flow->number, flow->source};
 
-    count_firing(self->share, flow->send_done_trigger);
-    count_firing(self->share, flow->recv_done_trigger);
+    if (!flow->is_endless) {
+        count_firing(self->share, flow->send_done_trigger);
+        count_firing(self->share, flow->recv_done_trigger);
+    }
     if (!trigger)
         return true;
     if (!trigger->first.number)
