@@ -8,12 +8,13 @@
 
 /* With this factor, the discarded attempts together cost a third of the last. */
 enum { GROWTH = 4 };
-enum { FEW_PACKETS = 1000000 };
+enum { FEW_PACKETS = 1000000, MANY_PACKETS = 20000000 };
 
 /* Where a series of attempts stands. */
 typedef struct {
     dfp_lengths given, first, now;
-    int64_t limit_ps;
+    int64_t limit_ps, learning_ps;
+    double offered_rate;
     bool seeks_steady_state;
 } series;
 
@@ -52,6 +53,12 @@ dfp_config *dfp_variant_open(const dfp_conductor *conductor, const dfp_variant *
     return NULL;
 }
 
+/* A trend must show in it. With many packets, a shorter period is enough for that. */
+static int64_t measure_after_ps(const series *attempts, int64_t warmup_ps)
+{
+    return attempts->offered_rate * (double)warmup_ps / 2 > MANY_PACKETS ? warmup_ps / 8 : warmup_ps / 2;
+}
+
 /* The lengths of the attempt after this one; its own if it will do. */
 static dfp_lengths next_lengths(const series *attempts, const dfp_result *result)
 {
@@ -64,9 +71,9 @@ static dfp_lengths next_lengths(const series *attempts, const dfp_result *result
 
     if (given->warmup_ps == DFP_UNSET && attempts->seeks_steady_state && !result->steady &&
         now->warmup_ps < attempts->limit_ps) {
-        next.warmup_ps = dfp_min(GROWTH * now->warmup_ps, attempts->limit_ps);
+        next.warmup_ps = dfp_min(dfp_max(GROWTH * now->warmup_ps, attempts->learning_ps), attempts->limit_ps);
         if (given->measure_ps == DFP_UNSET)
-            next.measure_ps = dfp_max(now->measure_ps, next.warmup_ps / 2);
+            next.measure_ps = dfp_max(now->measure_ps, measure_after_ps(attempts, next.warmup_ps));
     } else if (given->measure_ps == DFP_UNSET && needs_longer && may_lengthen) {
         next.measure_ps *= GROWTH;
     } else if (given->drain_ps == DFP_UNSET && result->packets_under_way && !result->saturated &&
@@ -75,7 +82,8 @@ static dfp_lengths next_lengths(const series *attempts, const dfp_result *result
     }
     /* A drain ends as soon as it can, but a saturated network uses all of it, and for no figure. */
     if (given->drain_ps == DFP_UNSET && next.warmup_ps != now->warmup_ps)
-        next.drain_ps = dfp_max(attempts->first.drain_ps, result->saturated ? 0 : next.warmup_ps / GROWTH);
+        next.drain_ps = dfp_max(attempts->first.drain_ps,
+                                result->saturated ? 0 : dfp_min(next.warmup_ps / GROWTH, next.measure_ps));
     return next;
 }
 
@@ -145,7 +153,13 @@ static series start_series(const dfp_model *model, dfp_lengths given)
     const int64_t limit_ps = dfp_warmup_limit_ps(model);
 
     /* A longer warm-up would hide a change that the user means to see. */
-    return (series){given, first, first, limit_ps, !dfp_last_change_ps(model, first.warmup_ps - 1, limit_ps)};
+    return (series){given,
+                    first,
+                    first,
+                    limit_ps,
+                    dfp_time_scales_of(model).learning_ps,
+                    dfp_offered_rate(model),
+                    !dfp_last_change_ps(model, first.warmup_ps - 1, limit_ps)};
 }
 
 bool dfp_variant_settle(const dfp_conductor *conductor, const dfp_study *study, dfp_variant *variant, const char *stage,

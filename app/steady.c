@@ -186,6 +186,9 @@ bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation
 
     if (saturation == DFP_SATURATION_UNKNOWN)
         return false;
+    /* A routing that learns goes on exploring, so its queues wander for ever. */
+    if (saturation == DFP_UNSATURATED && history->learns && is_long(history))
+        return !has_moved(history, 0.015, 0.5);
     if (saturation == DFP_UNSATURATED)
         return is_level(history->backlog, dispersion, is_long(history) ? 0.1 : 0.02) &&
                !has_moved(history, 0.005, 0.5) && !dfp_history_started_early(history, saturation) &&
