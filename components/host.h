@@ -175,8 +175,9 @@ typedef struct {
     dfp_map posted_index, unexpected_index;
     dfp_wild_matches *wild_matches; /* By local rank, in this round; NULL unless its workload has `name_receive`. */
     void *share;
-    uint64_t commits;  /* Of its packets to links, without the background. */
-    uint32_t reported; /* To rank 0 of a job that repeats: how many have finished this round. */
+    uint64_t commits;           /* Of its packets to links, without the background. */
+    uint32_t reported;          /* To rank 0 of a job that repeats: how many have finished this round. */
+    bool is_finite, is_endless; /* The job's, kept here since every event asks. */
 } dfp_job_state;
 
 typedef struct {

@@ -7,7 +7,7 @@
 void dfp_hosts_add_active(dfp_network *network, uint16_t job, int64_t change)
 {
     network->hosts->jobs[job].totals.active += change;
-    if (dfp_job_is_finite(&network->model.jobs[job]))
+    if (network->hosts->jobs[job].is_finite)
         network->hosts->active += change;
 }
 
@@ -127,7 +127,7 @@ static void count_background(dfp_network *network, const dfp_packet *packet)
 {
     const dfp_model *model = &network->model;
 
-    if (packet->kind == DFP_KIND_DATA && dfp_job_is_endless(&model->jobs[packet->job]) &&
+    if (packet->kind == DFP_KIND_DATA && network->hosts->jobs[packet->job].is_endless &&
         packet->time_ps >= model->measure_start_ps && packet->time_ps < model->measure_end_ps)
         network->hosts->jobs[packet->job].totals.bytes += (uint64_t)model->nic.payload_bytes;
 }
@@ -235,6 +235,8 @@ static bool open_job(dfp_network *network, uint16_t index, dfp_error *error)
     dfp_job_state *state = &network->hosts->jobs[index];
     bool *local = DFP_NEW(bool, job->ranks);
 
+    state->is_finite = dfp_job_is_finite(job);
+    state->is_endless = dfp_job_is_endless(job);
     for (uint32_t rank = 0; rank < job->ranks; rank++) {
         local[rank] = network->units[dfp_network_address(network, dfp_job_endpoint(job, rank)).unit].nodes != NULL;
         state->local_count += local[rank];

@@ -27,8 +27,11 @@ DFP_INLINE int32_t dfp_aries_used_bytes(const dfp_view *view, uint32_t port)
 {
     const dfp_model *model = dfp_view_model(view);
     const int32_t *used = dfp_view_router(view)->used_bytes + dfp_channel(model, port, 0), *end = used + model->vcs;
+    const dfp_node *router = dfp_view_router(view);
     int32_t bytes = 0;
 
+    if (DFP_UNLIKELY(model->faults))
+        return (int32_t)(dfp_port_load_bytes(model, router, port) - router->links[port].waiting_bytes);
     do {
         bytes += used[0] + used[1] + used[2] + used[3];
         __asm__("" : "+r"(bytes)); /* Vectors would cost more than they save in one or two rounds. */

@@ -76,6 +76,8 @@ def test_nor_with_jobs_classes_or_responses(sim, router):
 def test_a_pause_of_a_whole_class_weighs_the_same_with_escape_vcs(sim):
     keys = *SHARED, "router.priorities=per-class", "routing.algorithm=adaptive", "routing.in_flight=count"
     assert_unmoved(sim, network(sim, "fat_tree"), *keys)
+    keys = *SHARED, "router.priorities=per-class", "routing.algorithm=aries", "router.shared_buffer=48KiB"
+    assert_unmoved(sim, network(sim, "cray_xc"), *keys, "traffic.pattern=adversarial")
 
 
 @pytest.mark.parametrize("router", ROUTERS)
