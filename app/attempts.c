@@ -13,7 +13,8 @@ enum { FEW_PACKETS = 1000000, MANY_PACKETS = 20000000 };
 /* Where a series of attempts stands. */
 typedef struct {
     dfp_lengths given, first, now;
-    int64_t limit_ps, learning_ps;
+    int64_t limit_ps;
+    int64_t learning_ps; /* The least warm-up that is worth a second attempt. */
     double offered_rate;
     bool seeks_steady_state;
 } series;
@@ -157,7 +158,7 @@ static series start_series(const dfp_model *model, dfp_lengths given)
                     first,
                     first,
                     limit_ps,
-                    dfp_time_scales_of(model).learning_ps,
+                    model->needs.learns ? dfp_time_scales_of(model).long_ps : 0,
                     dfp_offered_rate(model),
                     !dfp_last_change_ps(model, first.warmup_ps - 1, limit_ps)};
 }

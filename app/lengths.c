@@ -136,10 +136,9 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
     scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), DFP_LONGEST_PERIOD_PS);
     if (model->needs.learns) {
         const double learning_ps = LEARNING_BUFFER_TIMES * buffer_ps * model->shape.endpoints;
+        const double whole_bases_ps = ceil(learning_ps / (double)scales.base_ps) * (double)scales.base_ps;
 
-        scales.learning_ps =
-            (int64_t)fmin(ceil(learning_ps / (double)scales.base_ps) * (double)scales.base_ps, DFP_LONGEST_PERIOD_PS);
-        scales.long_ps = dfp_max(scales.long_ps, scales.learning_ps);
+        scales.long_ps = dfp_max(scales.long_ps, (int64_t)fmin(whole_bases_ps, DFP_LONGEST_PERIOD_PS));
     }
     return scales;
 }

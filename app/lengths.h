@@ -13,7 +13,6 @@ typedef struct {
     int64_t base_ps;     /* What an unsaturated network usually needs to reach its steady state. */
     int64_t long_ps;     /* After this long, the buffers of an overloaded path have filled many times over, and a
                           * routing that learns has done so. */
-    int64_t learning_ps; /* About how long a routing that learns needs under a hard pattern; else zero. */
     double dispersion;   /* At most how many times the variance of a count of packets due is its mean. */
 } dfp_time_scales;
 

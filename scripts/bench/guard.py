@@ -42,7 +42,7 @@ ALLREDUCE = (
     "job.sum.iterations={}"
 )
 
-# 6 to 9% above the counts of the default build with this compiler. Adversarial traffic has saturated before its span begins.
+# 6 to 9% above the counts of the default build with this compiler. Adversarial traffic saturates before its span.
 COMPILER = "gcc 12 on x86-64"
 BUDGETS = (
     Budget("uniform", BENCHMARK + " traffic.pattern=uniform", (200, 700), 2970),
