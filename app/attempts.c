@@ -83,8 +83,7 @@ static dfp_lengths next_lengths(const series *attempts, const dfp_result *result
     }
     /* A drain ends as soon as it can, but a saturated network uses all of it, and for no figure. */
     if (given->drain_ps == DFP_UNSET && next.warmup_ps != now->warmup_ps)
-        next.drain_ps = dfp_max(attempts->first.drain_ps,
-                                result->saturated ? 0 : dfp_min(next.warmup_ps / GROWTH, next.measure_ps));
+        next.drain_ps = dfp_max(attempts->first.drain_ps, result->saturated ? 0 : next.warmup_ps / 2);
     return next;
 }
 
