@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Callable
 
 from .errors import Error
@@ -14,7 +15,9 @@ def guarded(program: str, work: Callable[[], None]) -> int:
     previous = signal.signal(signal.SIGTERM, lambda _number, _frame: signal.raise_signal(signal.SIGINT))
     interrupt = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
-        work()
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_where: print(f"{program}: warning: {message}", file=sys.stderr)
+            work()
         sys.stdout.flush()
     except Error as error:
         print(f"{program}: {error}", file=sys.stderr)
