@@ -227,7 +227,7 @@ static double cut_limit(const dfp_model *model, bool of_groups)
 {
     const dfp_shape *shape = &model->shape;
     const uint32_t width = of_groups ? shape->endpoints / shape->groups : shape->endpoints_per_router;
-    const uint32_t count = shape->endpoints / width;
+    const uint32_t count = of_groups ? shape->groups : shape->endpoints / shape->endpoints_per_router;
     const double packets_per_ps = model->endpoint_bytes_per_ps / (double)model->nic.payload_bytes;
     traffic_demand traffic = demand_of(model);
     double *received = DFP_NEW(double, count), limit = INFINITY;

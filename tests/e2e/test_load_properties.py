@@ -65,7 +65,9 @@ def test_loads_keep_to_what_is_asked_and_possible_and_latency_does_not_fall(sim,
         assert run["offered_load"] == approx(asked, rel=0.04)
         assert run["accepted_load"] <= 1.02 * run["offered_load"]
         assert (run["latency_mean_ns"] is None) == run["saturated"]
-        if not run["saturated"]:
+        if run["saturated"]:
+            assert run["accepted_load"] < 0.999 * run["offered_load"]
+        else:
             assert run["accepted_load"] == approx(run["offered_load"], rel=0.02) and run["packets_overdue"] == 0
         if is_bounded and load > bound:
             assert run["saturated"]
