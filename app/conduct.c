@@ -52,6 +52,8 @@ static bool find_saturation(search *self)
     int64_t carried = 0;
     int64_t too_high = 1 + (most >= FULL_LOAD ? (FULL_LOAD + step - 1) / step : dfp_max((int64_t)most / step, 1));
     const double runs = 1 + ceil(log2((double)too_high));
+    /* A load that automatic lengths cannot judge is at the very edge. */
+    const bool is_automatic = study->finds_warmup && study->lengths.measure_ps == DFP_UNSET;
     bool is_sure = true;
 
     while (too_high - carried > 1) {
@@ -61,7 +63,7 @@ static bool find_saturation(search *self)
 
         if (!make_probe(self, &trial, middle == 1, &made))
             return false;
-        const bool is_carried = made && !made->result.saturated && !made->result.saturation_unknown;
+        const bool is_carried = made && !made->result.saturated && !made->result.saturation_unknown && !trial.unsettled;
 
         if (is_carried || (made && !carried))
             self->chosen = trial;
@@ -70,6 +72,7 @@ static bool find_saturation(search *self)
         *(is_carried ? &carried : &too_high) = middle;
         self->conductor.options.progress->trials_done = (double)self->probes.count / runs;
     }
+    is_sure |= is_automatic && carried;
     self->saturation_load = carried ? self->chosen.load : is_sure ? 0 : NAN;
     if (!is_sure)
         dfp_notice(self->conductor.notices,

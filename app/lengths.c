@@ -130,8 +130,8 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
                                 fmax(BASE_PACKET_TIMES * packet_ps, BASE_MESSAGE_TIMES * message_ps));
     const double fill_ps = buffer_ps * (model->needs.max_hops + 1);
     const double bases = model->needs.learns ? LEARNING_BASES : LONG_BASES;
-    dfp_time_scales scales = {(int64_t)fmin(path_ps + message_ps, DFP_LONGEST_PERIOD_PS), round_up(base_ps),
-                              .dispersion = dispersion_of(model)};
+    dfp_time_scales scales = {(int64_t)packet_ps, (int64_t)fmin(path_ps + message_ps, DFP_LONGEST_PERIOD_PS),
+                              round_up(base_ps), .dispersion = dispersion_of(model)};
 
     scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), DFP_LONGEST_PERIOD_PS);
     if (model->needs.learns) {

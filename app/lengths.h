@@ -9,6 +9,7 @@ typedef struct {
 
 /* How long things take in a network under its traffic. */
 typedef struct {
+    int64_t packet_ps;   /* On the slowest link. */
     int64_t crossing_ps; /* The latency of the routing's longest path on an idle network, with that of a message. */
     int64_t base_ps;     /* What an unsaturated network usually needs to reach its steady state. */
     int64_t long_ps;     /* After this long, the buffers of an overloaded path have filled many times over, and a

@@ -75,6 +75,15 @@ static double throughput_change(const dfp_history *history)
     return (late - early) / fmax(early, late);
 }
 
+/* Whether the throughput is rising fast enough to reach the offered load within a few periods. */
+static bool may_catch_up(const dfp_history *history)
+{
+    const double change = throughput_change(history);
+    const double shortfall = (history->backlog[LAST] - history->backlog[HALF]) / due_since(history, HALF);
+
+    return change > 0.05 && (history->learns || (1 - shortfall) * (1 + 2 * change) >= 1 || change > 0.3);
+}
+
 /* Until the first packets have crossed, the backlog of any network grows. Returns the first bound after that. */
 static size_t first_bound_after_crossing(const dfp_history *history)
 {
@@ -114,8 +123,10 @@ static bool rules_out_excess(const dfp_history *history, size_t first)
  * load is idle now and then. */
 static dfp_saturation level_saturation(const dfp_history *history, size_t first)
 {
-    if (history->bottleneck >= 0.9995 && is_long(history))
-        return DFP_SATURATED;
+    /* A link that is used to 1 - e stays busy for some 1 / e^2 packets at a time, and the worst of many for longer. */
+    if (history->bottleneck >= 0.9995)
+        return history->measure_ps / history->scales.packet_ps >= 50000 && is_long(history) ? DFP_SATURATED
+                                                                                            : DFP_SATURATION_UNKNOWN;
     if (history->bottleneck >= 0.995 && !is_long(history))
         return DFP_SATURATION_UNKNOWN;
     return rules_out_excess(history, first) ? DFP_UNSATURATED : DFP_SATURATION_UNKNOWN;
@@ -134,7 +145,7 @@ dfp_saturation dfp_history_saturation(const dfp_history *history)
     /* Queues that grow inside the network may yet level off, or make an adaptive routing turn to other paths. */
     const bool had_time = is_long(history) || (!history->learns && stands_out(history, history->at_sources, first));
 
-    return had_time && throughput_change(history) <= 0.05 ? DFP_SATURATED : DFP_SATURATION_UNKNOWN;
+    return had_time && !may_catch_up(history) ? DFP_SATURATED : DFP_SATURATION_UNKNOWN;
 }
 
 /* How far a steady level strays by chance: as a count of packets does, or as much as its steps differ from each other,
@@ -159,16 +170,30 @@ static bool is_level(const double *level, double dispersion, double share)
     return fabs(last - first) <= fmax(share * fmax(first, last), 3 * noise(level, DFP_HISTORY_POINTS, dispersion));
 }
 
-/* Whether a level backlog may be the peak of a transient: its latency, by Little's law, is a large part of the warm-up,
- * or shows queues that a routing may yet learn to avoid. */
-static bool is_at_peak(const dfp_history *history)
+/* By Little's law. */
+static double latency_ps(const dfp_history *history)
 {
     const double due = due_since(history, 0);
-    const double latency_ps =
-        due > 0 ? mean(history->backlog, DFP_HISTORY_POINTS) / due * (double)history->measure_ps : 0;
 
-    return 3 * latency_ps > (double)history->warmup_ps ||
-           (history->learns && latency_ps > 2 * (double)history->scales.crossing_ps);
+    return due > 0 ? mean(history->backlog, DFP_HISTORY_POINTS) / due * (double)history->measure_ps : 0;
+}
+
+/* Whether a level backlog may yet be a transient. */
+static bool may_still_drift(const dfp_history *history)
+{
+    const dfp_time_scales *scales = &history->scales;
+    const double latency = latency_ps(history), warmup = (double)history->warmup_ps;
+    const double wait = fmax(latency - (double)scales->crossing_ps, 0);
+
+    /* A queue of n packets settles in the time of some n^2, and may then tip a network into congestion. One that is
+     * level within the base time is held there by the routing. */
+    if (history->warmup_ps > scales->base_ps &&
+        warmup < fmin(2 * wait * wait / (double)scales->packet_ps, 4 * (double)scales->long_ps))
+        return true;
+    if (is_long(history))
+        return false;
+    /* It may be at its peak, or hold queues that a routing will learn to avoid. */
+    return 3 * latency > warmup || (history->learns && wait > (double)scales->crossing_ps);
 }
 
 /* Whether the backlog changed by more than this share of the packets due, and so much of what chance explains. */
@@ -192,7 +217,7 @@ bool dfp_history_is_steady(const dfp_history *history, dfp_saturation saturation
     if (saturation == DFP_UNSATURATED)
         return is_level(history->backlog, dispersion, is_long(history) ? 0.1 : 0.02) &&
                !has_moved(history, 0.005, 0.5) && !dfp_history_started_early(history, saturation) &&
-               (is_long(history) || !is_at_peak(history));
+               !may_still_drift(history);
     for (size_t i = 0; i <= LAST; i++)
         in_network[i] = history->backlog[i] - history->at_sources[i];
     /* What the buffers take in is injected and not delivered, so it would bias one figure or the other. */

@@ -222,3 +222,20 @@ def test_a_repeating_job_is_measured_over_whole_rounds_in_the_steady_state(sim, 
     crowded = study, *TINY, ADVERSARIAL, "traffic.load=0.4", "job.a.workload=barrier", "job.a.repeat=true"
     settled = sim.run(*crowded, "run.warmup=200us", "run.measure=200us")["jobs"]["a"]["round_ns"]
     assert sim.run(*crowded)["jobs"]["a"]["round_ns"] == approx(settled, rel=0.1)
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("routing", "load"), [("valiant", 0.44), ("ugal", 0.45)])
+def test_close_to_the_bound_the_verdict_is_that_of_a_much_longer_run(sim, study, routing, load):
+    """Valiant's bound is 0.472 here. UGAL keeps up at first, and congests after some 2,000 packet times."""
+    keys = (
+        study,
+        *balanced(3),
+        ADVERSARIAL,
+        f"traffic.load={load}",
+        "nic.packet_size=4KiB",
+        f"routing.algorithm={routing}",
+    )
+    result, longer = sim.run(*keys), sim.run(*keys, "run.warmup=1500us", "run.measure=500us", "run.drain=0us")
+    assert result["accepted_load"] == approx(longer["accepted_load"], rel=0.02)
+    assert result["saturated"] is (longer["accepted_load"] < 0.99 * longer["offered_load"])

@@ -9,7 +9,7 @@ static dfp_history level_history(double backlog)
     dfp_history history = {
         .warmup_ps = 8 * DFP_PS_PER_US,
         .measure_ps = 8 * DFP_PS_PER_US,
-        .scales = {DFP_PS_PER_US / 10, 8 * DFP_PS_PER_US, 128 * DFP_PS_PER_US, 1},
+        .scales = {DFP_PS_PER_NS, DFP_PS_PER_US / 10, 8 * DFP_PS_PER_US, 128 * DFP_PS_PER_US, 1},
         .busiest_link = 1,
     };
 
