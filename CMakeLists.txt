@@ -49,7 +49,7 @@ endif()
 # These two are compiled without the other libraries' include folders. One of those may be a whole conda environment's,
 # with an iconv.h or a metis.h that is not the header of the library that was found.
 set(posix_features _DEFAULT_SOURCE _XOPEN_SOURCE=700)
-add_library(with_iconv OBJECT core/textfile.c)
+add_library(with_iconv OBJECT core/util/textfile.c)
 target_link_libraries(with_iconv PRIVATE Iconv::Iconv)
 add_library(with_metis OBJECT partitions/metis.c)
 target_include_directories(with_metis SYSTEM PRIVATE ${METIS_INCLUDE_DIR})

@@ -1,9 +1,9 @@
 #include "app/program.h"
 
-#include "app/check/command.h"
-#include "app/command_run.h"
-#include "app/interrupt.h"
-#include "app/list.h"
+#include "app/cli/command_check.h"
+#include "app/cli/command_run.h"
+#include "app/cli/list.h"
+#include "app/run/interrupt.h"
 #include "elements/registry.h"
 #include "partitions/partition.h"
 

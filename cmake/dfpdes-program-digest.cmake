@@ -1,6 +1,6 @@
 # Installed with the package. Gives each program that links dfpdes a digest of its own sources, the headers that they
 # include and its definitions, by which --continue tells its builds apart. A program whose parts cannot all be seen from
-# here gets none, and is known by its executable instead: see app/model_id.h.
+# here gets none, and is known by its executable instead: see app/study/model_id.h.
 include_guard(GLOBAL)
 cmake_policy(VERSION 3.19)
 

@@ -27,7 +27,7 @@ install(FILES app/program.h DESTINATION ${headers_folder}/app)
 foreach(name paths sensors weighing hop_by_hop stay)
   install(FILES elements/routing/${name}.h DESTINATION ${headers_folder}/elements/routing)
 endforeach()
-install(FILES elements/topology/dragonfly.h DESTINATION ${headers_folder}/elements/topology)
+install(FILES elements/topology/dragonfly/dragonfly.h DESTINATION ${headers_folder}/elements/topology/dragonfly)
 
 # The archive suits only the MPI, METIS and HDF5 that it was compiled for. So the package names those libraries by their
 # paths, where a new search might find others.

@@ -2,8 +2,8 @@
  * last packet. */
 #pragma once
 
-#include "core/geometric.h"
 #include "core/random.h"
+#include "core/util/geometric.h"
 
 typedef enum { DFP_BERNOULLI, DFP_PERIODIC, DFP_ON_OFF } dfp_arrival_process;
 

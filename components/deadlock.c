@@ -1,7 +1,7 @@
 /* Finds deadlocks, partial ones too: a set of packets that fill the buffers that they wait for. */
 #include "components/audit.h"
 #include "components/router.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 enum { WAITS_NAMED = 12 };
 

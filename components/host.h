@@ -12,7 +12,7 @@
 #include "components/service.h"
 #include "components/spares.h"
 #include "components/starvation.h"
-#include "core/map.h"
+#include "core/util/map.h"
 
 /* One message, as its sender or its receiver sees it. */
 typedef struct dfp_message {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "components/rank.h"
-#include "core/map.h"
+#include "core/util/map.h"
 
 /* A place in a ring of entries that are alike, where the oldest follows the newest. */
 typedef struct dfp_match_ring {

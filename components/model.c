@@ -7,7 +7,7 @@
 #include "components/router.h"
 #include "components/service.h"
 #include "components/source.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 /* With one unit nothing bounds the window; this keeps a detected end close to the event that caused it. */
 #define LONE_UNIT_LOOKAHEAD_PS (100 * DFP_PS_PER_NS)

@@ -4,8 +4,8 @@
 #include "components/node.h"
 #include "components/stats.h"
 #include "components/trace.h"
-#include "core/map.h"
-#include "core/scheduler.h"
+#include "core/engine/scheduler.h"
+#include "core/util/map.h"
 
 typedef struct dfp_hosts dfp_hosts; /* components/host.h */
 typedef struct dfp_host dfp_host;

@@ -3,7 +3,7 @@
 
 #include "components/host.h"
 #include "components/nic_steps.h"
-#include "core/divider.h"
+#include "core/util/divider.h"
 
 /* The two engines that turn transfers into requests: fast memory access, and block transfer. */
 enum { DFP_ARIES_FMA, DFP_ARIES_BTE, DFP_ARIES_ENGINES };

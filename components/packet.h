@@ -1,7 +1,7 @@
 /* What crosses links: packets and credits. */
 #pragma once
 
-#include "core/event.h"
+#include "core/engine/event.h"
 
 /* Where a packet is on its path. The fields mean what the topology says. */
 typedef struct {

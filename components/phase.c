@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "components/source.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 #define BASE_SECTION "traffic"
 #define AUTO_BURST_PACKETS 16

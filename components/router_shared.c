@@ -6,7 +6,7 @@
 #include "components/router_shared.h"
 
 #include "components/faults.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 #define FIELD(name) offsetof(dfp_shared_config, name)
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "app/checkpoint/step.h"
 #include "app/program.h"
+#include "app/run/checkpoint_step.h"
 #include "components/hosts.h"
 #include "fuzz/fuzz.h"
 

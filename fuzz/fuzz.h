@@ -1,7 +1,7 @@
 /* What the fuzz targets share. A target gives its parser any bytes, and aborts if a promise is broken. */
 #pragma once
 
-#include "app/study.h"
+#include "app/study/study.h"
 
 /* libFuzzer's entry point. $DFPDES_FUZZ_TARGET picks the target. */
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count);

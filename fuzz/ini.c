@@ -3,8 +3,8 @@
 #include <strings.h>
 
 #include "app/sweep/grid.h"
-#include "core/quantity.h"
-#include "core/textfile.h"
+#include "core/params/quantity.h"
+#include "core/util/textfile.h"
 #include "fuzz/fuzz.h"
 
 enum { MOST_IN_TOPOLOGY = 9, MOST_RUNS = 6 };

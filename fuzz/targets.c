@@ -1,7 +1,7 @@
 /* Picks the target, and holds what every parser promises. */
 #include <stdio.h>
 
-#include "core/textfile.h"
+#include "core/util/textfile.h"
 #include "elements/registry.h"
 #include "fuzz/fuzz.h"
 

@@ -1,7 +1,7 @@
 /* The parsers of single values. Their callers have checked that the text is UTF-8. */
 #include "app/sweep/values.h"
-#include "core/quantity.h"
-#include "core/textfile.h"
+#include "core/params/quantity.h"
+#include "core/util/textfile.h"
 #include "elements/placement/endpoint_list.h"
 #include "fuzz/fuzz.h"
 

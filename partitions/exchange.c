@@ -1,6 +1,6 @@
 #include "partitions/exchange.h"
 
-#include "core/clock.h"
+#include "core/util/clock.h"
 #include "partitions/comm_mpi.h"
 
 /* Events leave once there are this many chunks for each peer, or for all together: late enough that a message is worth

@@ -1,7 +1,7 @@
 /* Carries events between the ranks' schedulers: one exchange in each outer window, sent as units finish. */
 #pragma once
 
-#include "core/scheduler.h"
+#include "core/engine/scheduler.h"
 #include "partitions/comm.h"
 
 typedef struct dfp_exchange dfp_exchange;

@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/blank.h"
-#include "core/quantity.h"
-#include "core/textfile.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
+#include "core/util/textfile.h"
 #include "partitions/partition.h"
 
 typedef struct {

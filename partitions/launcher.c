@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 /* The names of a launcher's variables. */
 typedef struct {

@@ -1,4 +1,4 @@
-"""Checks that includes point one way, and that each outside library stays in its place.
+"""Checks that includes point one way, between layers and folders, and that each outside library stays in its place.
 
 Usage, from the project's root: python scripts/check_includes.py FILE...
 """
@@ -16,14 +16,39 @@ MAY_INCLUDE = {
     "partitions": {"partitions", "core"},
     "app": {"app", "elements", "components", "partitions", "core"},
 }
+# A layer's folders, lowest first. A file may include its own folder and those before it. "" is the layer's own folder.
+FOLDER_ORDER = {
+    "core": ("", "util", "params", "engine"),
+    "components": ("",),
+    "elements": (
+        *("input", "placement", "traffic", "arbitration", "congestion", "workload", "workload/replay"),
+        *("topology/wiring", "topology/dragonfly", "topology/cray_xc", "topology/clos", "topology/torus"),
+        *("routing", "routing/oblivious", "routing/adaptive", "routing/aries", "routing/clos", ""),
+    ),
+    "partitions": ("",),
+    "app": ("config", "output", "store", "check", "study", "results", "checkpoint", "run", "sweep", "cli", ""),
+}
 # A library's headers, and how the path of a file that includes them may begin.
 LIBRARY_HOMES = {
     r"mpi\.h": ("partitions/",),
     r"metis\.h": ("partitions/metis.c",),
-    r"zlib\.h": ("core/bytefile.c", "app/checkpoint/", "app/store/seal.c", "app/inputs.c"),
+    r"zlib\.h": ("core/util/bytefile.c", "app/checkpoint/", "app/store/seal.c", "app/study/inputs.c"),
     r"hdf5\w*\.h|H5\w+\.h|h5\.h": ("app/store/",),
 }
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')
+
+
+def out_of_order(file: str, header: str) -> str | None:
+    """Why a file may not include a header of its own layer, if it may not."""
+    folders = [posixpath.dirname(path) for path in (file, header)]
+    layer = file.split("/")[0]
+    order = [posixpath.join(layer, name).rstrip("/") for name in FOLDER_ORDER[layer]]
+    for folder in folders:
+        if folder not in order:
+            return f"{folder}/ has no place in the order of folders in scripts/check_includes.py"
+    if order.index(folders[1]) > order.index(folders[0]):
+        return f"{folders[0]}/ may not include {folders[1]}/, which comes after it"
+    return None
 
 
 def objection(file: str, header: str, quoted: bool) -> str | None:
@@ -38,7 +63,7 @@ def objection(file: str, header: str, quoted: bool) -> str | None:
         return f"name {header} by its path from the project's root"
     if target not in MAY_INCLUDE[layer]:
         return f"{layer}/ may not include {target}/"
-    return None
+    return out_of_order(file, header) if target == layer else None
 
 
 def violations(file: str, text: str) -> Iterator[str]:

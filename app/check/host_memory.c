@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
-#include "core/names.h"
+#include "core/params/names.h"
 #include "core/text.h"
 
 enum { LINE_BYTES = 4096 };

@@ -9,8 +9,8 @@
 #include <unistd.h>
 #include <zlib.h>
 
+#include "app/results/summary.h"
 #include "app/store/partial.h"
-#include "app/summary.h"
 #include "components/snapshot.h"
 
 static const char magic[8] = {'\x89', 'D', 'F', 'P', 'C', 'K', 'P', 'T'};

@@ -5,10 +5,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "app/upgrade.h"
+#include "app/config/upgrade.h"
 #include "components/snapshot.h"
-#include "core/clock.h"
-#include "core/names.h"
+#include "core/params/names.h"
+#include "core/util/clock.h"
 
 static const double seconds_per_ps = 1e-12;
 

@@ -7,7 +7,7 @@
 
 #include "app/checkpoint/file.h"
 #include "app/checkpoint/origin.h"
-#include "app/checkpoint/settings.h"
+#include "app/study/checkpoint_settings.h"
 #include "partitions/comm.h"
 
 /* All zeros, with `started` filled in, is a new one. */

@@ -2,8 +2,8 @@
 
 #include "app/checkpoint/rows.h"
 #include "app/config/bindings.h"
-#include "app/sweep/sweep.h"
-#include "core/names.h"
+#include "app/study/sweep_settings.h"
+#include "core/params/names.h"
 
 void dfp_origin_free(dfp_origin *origin)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "app/config/config.h"
-#include "app/inputs.h"
+#include "app/study/inputs.h"
 #include "core/codec.h"
 
 /* All zeros is an empty one. It owns its strings. */

@@ -4,9 +4,9 @@
 #include "app/config/bindings.h"
 #include "app/config/ini.h"
 #include "app/config/load.h"
-#include "core/blank.h"
-#include "core/names.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
 
 static const char *keep(dfp_config *config, const char *string)
 {

@@ -3,7 +3,7 @@
 
 #include "app/config/config.h"
 #include "app/config/settings.h"
-#include "core/name_index.h"
+#include "core/params/name_index.h"
 
 typedef struct {
     const char *name;

@@ -7,7 +7,7 @@
 #include "app/config/bindings.h"
 #include "app/config/ini.h"
 #include "app/config/load.h"
-#include "core/names.h"
+#include "core/params/names.h"
 
 static bool load(dfp_config *config, const char *path, const char *const *overrides, size_t count, dfp_error *error)
 {

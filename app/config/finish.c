@@ -4,8 +4,8 @@
 
 #include "app/config/bindings.h"
 #include "components/model.h"
-#include "core/names.h"
-#include "core/quantity.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
 
 static bool refuse_section(const dfp_config *config, const dfp_setting *header, dfp_error *error)
 {

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/blank.h"
 #include "core/memory.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
 
 enum { MOST_NAME_BYTES = 63 }; /* So that "section.key" fits a dfp_error's key. */
 

@@ -8,8 +8,8 @@
 
 #include "app/config/ini.h"
 #include "app/config/package.h"
-#include "core/names.h"
-#include "core/textfile.h"
+#include "core/params/names.h"
+#include "core/util/textfile.h"
 
 /* The second bounds the work when each of a chain of files includes the next several times. */
 enum { MOST_DEPTH = 32, MOST_FILES = 1000 };

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "core/names.h"
+#include "core/params/names.h"
 
 void dfp_settings_free(dfp_settings *settings)
 {

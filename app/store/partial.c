@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "core/memory.h"
-#include "core/names.h"
+#include "core/params/names.h"
 #include "core/text.h"
 
 static const char mark[] = ".partial-";

@@ -4,8 +4,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "core/clock.h"
 #include "core/random.h"
+#include "core/util/clock.h"
 
 dfp_stamp dfp_stamp_of(const char *path)
 {

@@ -6,7 +6,7 @@
 
 #include "app/store/stamp.h"
 #include "core/error.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 #include "core/table.h"
 
 enum { DFP_FORMAT_VERSION = 1 };

@@ -5,28 +5,10 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "app/jobs/read.h"
+#include "app/study/jobs.h"
 #include "app/sweep/grid.h"
-#include "core/names.h"
-#include "core/quantity.h"
-
-static const dfp_param sweep_params[] = {
-    {"cases", DFP_STRING, offsetof(dfp_sweep_settings, cases), "all", "The cases to run, as a list of their names.",
-     .word = "all"},
-    {"baseline", DFP_STRING, offsetof(dfp_sweep_settings, baseline), "none",
-     "A case's name, or section.key=value for a swept key. Results are also given relative to it.", .word = "none"},
-    {"teams", DFP_INTEGER, offsetof(dfp_sweep_settings, teams), "auto",
-     "How many runs go on at once, each on its share of the ranks. With auto: the quickest that memory allows. It "
-     "never changes a result.",
-     .min = "1", .word = "auto"},
-    {0},
-};
-
-const dfp_section dfp_sweep_section = {
-    "sweep",
-    "Many runs from one file. Each further key is a section.key with a list of values or a range first:last:step, and "
-    "each [case.NAME] holds section.key values that change together. Every combination is a run.",
-    sweep_params};
+#include "core/params/names.h"
+#include "core/params/quantity.h"
 
 static bool starts_with(const char *section, const char *word)
 {
@@ -102,9 +84,9 @@ static bool add_axis(dfp_sweep *sweep, dfp_setting *given, dfp_error *error)
     if (!strchr(name, '.')) {
         dfp_nearest nearest = {.wanted = name};
 
-        for (const dfp_param *param = sweep_params; param->name; param++)
+        for (const dfp_param *param = dfp_sweep_section.params; param->name; param++)
             dfp_nearest_offer(&nearest, param->name);
-        return dfp_param_find(sweep_params, name) ||
+        return dfp_param_find(dfp_sweep_section.params, name) ||
                DFP_FAIL(error, DFP_BAD_INPUT, "unknown key (the nearest is %s); a swept key has the form section.key",
                         nearest.best);
     }
@@ -269,7 +251,7 @@ static bool gather(dfp_sweep *sweep, case_list *cases, dfp_text *notices, dfp_er
 bool dfp_axes_read(dfp_sweep *sweep, dfp_text *notices, dfp_error *error)
 {
     case_list cases = {0};
-    bool ok = dfp_config_bind(sweep->config, "sweep", NULL, sweep_params, NULL, &sweep->settings, error) &&
+    bool ok = dfp_config_bind(sweep->config, "sweep", NULL, dfp_sweep_section.params, NULL, &sweep->settings, error) &&
               gather(sweep, &cases, notices, error) && check_case_keys(sweep, notices, error) &&
               (!sweep->settings.cases || select_cases(sweep, &cases, error));
 

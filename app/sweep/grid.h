@@ -2,10 +2,10 @@
 #pragma once
 
 #include "app/check/estimate.h"
-#include "app/inputs.h"
+#include "app/study/inputs.h"
 #include "app/sweep/sweep.h"
 #include "app/sweep/values.h"
-#include "core/name_index.h"
+#include "core/params/name_index.h"
 
 typedef struct {
     const char *name;          /* "traffic.load", or "case". */
@@ -39,11 +39,6 @@ typedef struct {
 } dfp_forecast;
 
 typedef struct {
-    const char *cases, *baseline;
-    int64_t teams;
-} dfp_sweep_settings;
-
-typedef struct {
     uint64_t identity;
     size_t run;
 } dfp_run_key;
@@ -67,8 +62,6 @@ struct dfp_sweep {
     const dfp_axis *baseline; /* NULL if there is none. */
     size_t baseline_position;
 };
-
-extern const dfp_section dfp_sweep_section;
 
 static inline size_t dfp_axis_position(const dfp_axis *axis, size_t run)
 {

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/names.h"
+#include "core/params/names.h"
 
 #define METRIC(stem, suffix, units)                                                                                    \
     {                                                                                                                  \

@@ -1,8 +1,8 @@
 /* What became of a sweep's runs. */
 #pragma once
 
-#include "app/jobs/result.h"
-#include "app/result.h"
+#include "app/results/job_result.h"
+#include "app/results/result.h"
 #include "app/sweep/rows.h"
 
 typedef enum { DFP_RUN_PENDING, DFP_RUN_FINISHED, DFP_RUN_DEADLOCKED } dfp_run_status;

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 void dfp_row_add(dfp_row *row, dfp_column column, const void *value)
 {

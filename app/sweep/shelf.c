@@ -10,7 +10,7 @@
 #include "app/store/archive.h"
 #include "app/store/destination.h"
 #include "app/store/partial.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 static const char folder_suffix[] = ".runs", shard_mark[] = ".shard-";
 

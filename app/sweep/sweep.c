@@ -5,9 +5,9 @@
 #include "app/sweep/grid.h"
 #include "app/sweep/rows.h"
 #include "components/snapshot.h"
-#include "core/blank.h"
-#include "core/names.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
 
 static void add_setting(dfp_config *config, dfp_setting setting)
 {

@@ -2,10 +2,9 @@
  * A configuration with neither is a sweep of one run. Nothing here simulates or needs MPI. */
 #pragma once
 
-#include "app/json.h"
-#include "app/study.h"
-
-enum { DFP_MOST_RUNS = 100000, DFP_MOST_SHARDS = 10000 };
+#include "app/output/json.h"
+#include "app/study/study.h"
+#include "app/study/sweep_settings.h"
 
 typedef struct dfp_sweep dfp_sweep;
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/blank.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
 
 enum { FIRST, LAST, STEP, PARTS };
 

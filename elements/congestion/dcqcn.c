@@ -4,7 +4,7 @@
  *
  * The timers set no events. Their ticks are made up for when the flow next sends or hears. */
 #include "components/model.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 typedef struct {
     bool controls_rate;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/blank.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
 
 #define BLANKS " \t"
 

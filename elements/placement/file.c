@@ -2,8 +2,8 @@
 #include <string.h>
 
 #include "components/placement.h"
-#include "core/blank.h"
-#include "core/textfile.h"
+#include "core/params/blank.h"
+#include "core/util/textfile.h"
 #include "elements/placement/endpoint_list.h"
 
 /* A file that is partly read. It passes from section to section, so that many sections read it once between them. */

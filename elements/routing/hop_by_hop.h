@@ -2,7 +2,7 @@
 #pragma once
 
 #include "components/view.h"
-#include "elements/topology/dragonfly.h"
+#include "elements/topology/dragonfly/dragonfly.h"
 
 /* Refuses any other topology. */
 bool dfp_require_dragonfly(const dfp_model *model, dfp_error *error);

@@ -1,6 +1,6 @@
 #include "elements/routing/weighing.h"
 
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 /* The first is the threshold in BookSim's UGAL. The second is calibrated, so that the variants which read VCs keep up
  * with Valiant under adversarial traffic when buffers are shallow. */

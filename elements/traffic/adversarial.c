@@ -1,6 +1,6 @@
 /* Adversarial traffic: all of a group's packets go to one other group, and so want the same few global links. */
 #include "components/traffic.h"
-#include "core/divider.h"
+#include "core/util/divider.h"
 
 typedef struct {
     int64_t shift;

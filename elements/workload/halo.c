@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "core/blank.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
 #include "elements/workload/programme.h"
 
 enum { AXES = 3, DIRECTIONS = 27 };

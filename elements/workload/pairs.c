@@ -1,7 +1,7 @@
 #include "elements/workload/pairs.h"
 
 #include "core/memory.h"
-#include "core/names.h"
+#include "core/params/names.h"
 
 uint32_t dfp_pairs_partner(uint32_t rank, uint32_t ranks)
 {

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/memory.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 enum { AUTO_BARRIER_EVERY = 100, AUTO_BACKLOG = 1024 };
 

@@ -1,10 +1,10 @@
 /* A sequence of programmes with computing between them: `allreduce size=8B, compute 10us, halo size=4KiB`. */
 #include <string.h>
 
-#include "core/blank.h"
 #include "core/memory.h"
-#include "core/names.h"
-#include "core/quantity.h"
+#include "core/params/blank.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
 #include "elements/workload/programmes.h"
 
 #define DECLARE(type, name) extern const type name;

@@ -2,7 +2,7 @@
  * 2 ns. It needs the sandbox. */
 #pragma once
 
-#include "app/study.h"
+#include "app/study/study.h"
 
 typedef struct {
     dfp_config *config; /* Release it with dfp_config_free. */

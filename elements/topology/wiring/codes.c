@@ -1,6 +1,6 @@
 /* CODES connection files: records of little-endian 32-bit numbers, one for each direction of a link. The inter-group
  * file has (source, destination); the intra-group file, which stands for every group, may add a colour. */
-#include "core/bytefile.h"
+#include "core/util/bytefile.h"
 #include "elements/topology/wiring/arcs.h"
 
 enum { PLAIN_BYTES = 8, COLOURED_BYTES = 12, MOST_IN_GROUP = 65535, MOST_ROUTERS = 1 << 22 };

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/random.h"
-#include "elements/workload/replay/reader.h"
+#include "elements/input/reader.h"
 
 static bool read_end(dfp_reader *reader, dfp_tile_end *end)
 {

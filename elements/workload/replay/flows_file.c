@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 enum { NODES, CONNECTIONS, TRIGGERS, FAILURES, COUNTS };
 static const char *const count_names[] = {"Nodes", "Connections", "Triggers", "Failures"};

@@ -1,7 +1,7 @@
 /* Reads an htsim connection matrix, a line at a time. */
 #pragma once
 
-#include "elements/workload/replay/reader.h"
+#include "elements/input/reader.h"
 
 /* Ids are above zero, so zero stands for none. */
 typedef struct {

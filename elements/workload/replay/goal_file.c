@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "components/rank.h"
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 
 typedef struct {
     uint32_t operation;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/memory.h"
-#include "elements/workload/replay/reader.h"
+#include "elements/input/reader.h"
 
 typedef enum { DFP_GOAL_SEND, DFP_GOAL_RECEIVE, DFP_GOAL_CALC } dfp_goal_kind;
 

@@ -2,7 +2,7 @@
  * outside the library as a user's own would be. */
 #include "app/program.h"
 #include "elements/routing/paths.h"
-#include "elements/topology/dragonfly.h"
+#include "elements/topology/dragonfly/dragonfly.h"
 
 static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error)
 {

@@ -1,12 +1,12 @@
 /* The analyses behind `dfpdes check`, against brute force and against routings that are wrong on purpose. */
 #include <math.h>
 
-#include "app/check/command.h"
-#include "app/check/findings.h"
 #include "app/check/walk.h"
+#include "app/cli/check_findings.h"
+#include "app/cli/command_check.h"
 #include "elements/registry.h"
 #include "elements/routing/paths.h"
-#include "elements/topology/dragonfly.h"
+#include "elements/topology/dragonfly/dragonfly.h"
 #include "tests/unit/sandbox.h"
 
 /* Minimal routing with a flaw. It is never simulated. */

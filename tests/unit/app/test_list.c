@@ -1,7 +1,7 @@
 #include <stdlib.h>
 
-#include "app/list.h"
-#include "app/sections.h"
+#include "app/cli/list.h"
+#include "app/study/sections.h"
 #include "tests/unit/sandbox.h"
 
 static const dfp_param ugal_params[] = {

@@ -1,7 +1,7 @@
 /* The verdicts on backlogs of known shapes. Each part of the period is 1 us long, and has 100,000 packets due. */
 #include <math.h>
 
-#include "app/steady.h"
+#include "app/results/steady.h"
 #include "tests/unit/suite.h"
 
 static dfp_history level_history(double backlog)

@@ -1,7 +1,7 @@
 /* What a source is foreseen to offer, against arithmetic and against the packets that it makes. */
 #include <math.h>
 
-#include "app/study.h"
+#include "app/study/study.h"
 #include "components/source.h"
 #include "elements/registry.h"
 #include "tests/unit/sandbox.h"

@@ -1,7 +1,7 @@
 /* Which reason the summary gives for waiting ranks. A real run cannot be made to wait for a set share of its time. */
 #include <string.h>
 
-#include "app/summary.h"
+#include "app/results/summary.h"
 #include "elements/registry.h"
 #include "tests/unit/sandbox.h"
 #include "tests/unit/suite.h"

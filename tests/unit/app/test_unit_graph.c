@@ -1,6 +1,6 @@
 /* The weights that partitioners get, for 9 groups of 8 endpoints. Traffic is in host links, both directions together.
  */
-#include "app/unit_graph.h"
+#include "app/run/unit_graph.h"
 #include "tests/unit/sandbox.h"
 #include "tests/unit/small_study.h"
 

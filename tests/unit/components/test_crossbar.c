@@ -2,12 +2,12 @@
  * input to its output. */
 #include <stdio.h>
 
-#include "app/study.h"
+#include "app/study/study.h"
 #include "components/audit.h"
 #include "components/router.h"
 #include "elements/registry.h"
 #include "elements/routing/paths.h"
-#include "elements/topology/dragonfly.h"
+#include "elements/topology/dragonfly/dragonfly.h"
 #include "tests/unit/sandbox.h"
 
 #define NS DFP_PS_PER_NS

@@ -1,6 +1,6 @@
-#include "core/map.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/util/map.h"
 #include "tests/unit/suite.h"
 
 /* A plain array is the model. Few keys and many removals make long runs of probes that wrap round. */

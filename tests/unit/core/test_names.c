@@ -1,4 +1,4 @@
-#include "core/names.h"
+#include "core/params/names.h"
 #include "tests/unit/suite.h"
 
 START_TEST(case_and_dashes_do_not_matter)

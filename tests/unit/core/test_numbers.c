@@ -1,11 +1,11 @@
 /* Division, random draws and histograms, against plain arithmetic, libm and theory. */
 #include <math.h>
 
-#include "core/divider.h"
-#include "core/geometric.h"
 #include "core/histogram.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "core/util/divider.h"
+#include "core/util/geometric.h"
 #include "tests/unit/suite.h"
 
 enum { DRAWS = 200000 };

@@ -1,7 +1,7 @@
 /* The sorter and the heap, against qsort. */
-#include "core/heap.h"
+#include "core/engine/sorter.h"
 #include "core/random.h"
-#include "core/sorter.h"
+#include "core/util/heap.h"
 #include "tests/unit/suite.h"
 
 static int by_key_and_tie(const void *left, const void *right)

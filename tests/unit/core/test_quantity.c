@@ -1,4 +1,4 @@
-#include "core/quantity.h"
+#include "core/params/quantity.h"
 #include "tests/unit/sandbox.h"
 
 static const struct {

@@ -2,8 +2,8 @@
  *
  * A component folds every event into a hash from which its later behaviour is drawn, so one event out of order, lost or
  * damaged changes all that follows. Events with equal keys are summed first, which makes them commute. */
+#include "core/engine/scheduler.h"
 #include "core/random.h"
-#include "core/scheduler.h"
 #include "tests/unit/suite.h"
 
 enum { MOST_UNITS = 12, MOST_COMPONENTS = 24, MOST_RANKS = 5, LIFE_BITS = 8, SEEDS = 150 };

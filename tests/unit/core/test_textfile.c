@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "core/textfile.h"
+#include "core/util/textfile.h"
 #include "tests/unit/sandbox.h"
 
 #define BYTES(literal) literal, sizeof(literal) - 1

@@ -1,9 +1,9 @@
 /* Aries routing, on routers whose queues are set by the test, and its proof of freedom from deadlock. */
 #include "app/check/proof.h"
-#include "app/study.h"
+#include "app/study/study.h"
 #include "elements/registry.h"
-#include "elements/routing/aries_load.h"
-#include "elements/routing/aries_rules.h"
+#include "elements/routing/aries/aries_load.h"
+#include "elements/routing/aries/aries_rules.h"
 #include "tests/unit/sandbox.h"
 
 #define NS DFP_PS_PER_NS

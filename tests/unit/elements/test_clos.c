@@ -3,8 +3,8 @@
 
 #include "app/check/bound.h"
 #include "app/check/walk.h"
-#include "app/unit_graph.h"
-#include "elements/topology/clos.h"
+#include "app/run/unit_graph.h"
+#include "elements/topology/clos/clos.h"
 #include "tests/unit/sandbox.h"
 #include "tests/unit/small_study.h"
 

@@ -3,7 +3,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "elements/topology/cray_xc.h"
+#include "elements/topology/cray_xc/cray_xc.h"
 #include "tests/unit/suite.h"
 
 /* Check's own assertions report to the parent process each time, which is too slow for these loops. */

@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "core/memory.h"
-#include "elements/topology/dragonfly.h"
+#include "elements/topology/dragonfly/dragonfly.h"
 #include "tests/unit/suite.h"
 
 /* Check's own assertions report to the parent process each time, which is too slow for these loops. */

@@ -1,8 +1,8 @@
 /* The wiring, paths, loads and proof of Dragonfly+ networks of uneven shapes, against walks along their links. */
 #include <math.h>
 
-#include "app/check/findings.h"
 #include "app/check/walk.h"
+#include "app/cli/check_findings.h"
 #include "elements/registry.h"
 #include "tests/unit/sandbox.h"
 

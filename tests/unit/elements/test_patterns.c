@@ -1,7 +1,7 @@
 #include <math.h>
 
 #include "components/traffic.h"
-#include "core/names.h"
+#include "core/params/names.h"
 #include "elements/registry.h"
 #include "tests/unit/suite.h"
 

@@ -1,6 +1,6 @@
 /* The link loads and the balanced VCs of tori and meshes, against walks along their paths. */
-#include "app/check/findings.h"
 #include "app/check/walk.h"
+#include "app/cli/check_findings.h"
 #include "tests/unit/sandbox.h"
 #include "tests/unit/small_study.h"
 

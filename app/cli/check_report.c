@@ -1,0 +1,250 @@
+#include "app/cli/check_report.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "app/results/fault_report.h"
+#include "app/results/job_result.h"
+#include "app/results/summary.h"
+#include "components/faults.h"
+#include "components/router.h"
+#include "components/source.h"
+
+#define COLUMN(field, type) DFP_COLUMN(dfp_findings, field, type, NULL)
+
+static const dfp_column columns[] = {
+    COLUMN(runs, DFP_U64),
+    COLUMN(endpoints, DFP_U64),
+    COLUMN(routers, DFP_U64),
+    COLUMN(groups, DFP_U64),
+    DFP_FACT_COLUMNS(dfp_findings),
+    COLUMN(virtual_channels, DFP_U64),
+    COLUMN(lookahead_ns, DFP_F64),
+    COLUMN(memory_estimate_bytes, DFP_U64),
+    COLUMN(memory_full_buffers_bytes, DFP_U64),
+};
+
+static const char *const verdicts[] = {
+    [DFP_PROOF_ACYCLIC] = "acyclic", [DFP_PROOF_ESCAPE_PATH] = "escape_path",
+    [DFP_PROOF_CYCLE] = "cycle",     [DFP_PROOF_FAULT] = "fault",
+    [DFP_PROOF_NONE] = "none",
+};
+
+static void write_value(dfp_json *json, const char *key, dfp_column_type type, const void *value)
+{
+    dfp_json_row(json, &(dfp_table){&(dfp_column){key, type}, 1}, value);
+}
+
+static void write_null(dfp_json *json, const char *key)
+{
+    dfp_json_real(json, key, NAN);
+}
+
+static void write_proof(dfp_json *json, const dfp_proof *proof)
+{
+    if (proof->verdict == DFP_PROOF_NONE)
+        write_null(json, "deadlock_free");
+    else
+        write_value(json, "deadlock_free", DFP_BOOL, &(bool){dfp_proof_holds(proof)});
+    dfp_json_open(json, "proof");
+    dfp_json_text(json, "verdict", verdicts[proof->verdict]);
+    write_value(json, "on_smaller_network", DFP_BOOL, &proof->on_smaller_network);
+    write_value(json, "routers", DFP_U32, &proof->shape.routers);
+    write_value(json, "dependencies", DFP_U64, &proof->dependencies);
+    dfp_json_text(json, "detail", proof->detail);
+    dfp_json_close(json);
+}
+
+static void write_bound(dfp_json *json, const dfp_model *model, const dfp_bound *bound)
+{
+    dfp_json_real(json, "throughput_bound", bound->load);
+    if (isfinite(bound->load))
+        dfp_json_text(json, "bottleneck", model->topology->link_classes[bound->bottleneck]);
+    else
+        write_null(json, "bottleneck");
+    dfp_json_open(json, "bound_by_class");
+    for (uint32_t i = 0; i < model->class_count; i++)
+        dfp_json_real(json, model->topology->link_classes[i], isnan(bound->load) ? NAN : bound->class_loads[i]);
+    dfp_json_close(json);
+}
+
+void dfp_findings_json(dfp_json *json, const dfp_model *model, const dfp_findings *findings)
+{
+    dfp_job_results jobs = dfp_jobs_outline(model);
+
+    dfp_json_row(json, &DFP_TABLE(columns, dfp_findings), findings);
+    if (model->job_count)
+        write_null(json, "events_estimate");
+    else
+        write_value(json, "events_estimate", DFP_U64, &findings->events_estimate);
+    dfp_jobs_json(json, &jobs, &dfp_job_outline_table);
+    free(jobs.items);
+    dfp_json_open(json, "links_by_class");
+    for (uint32_t i = 0; i < model->class_count; i++)
+        write_value(json, model->topology->link_classes[i], DFP_U64, &(uint64_t){model->shape.links[i] / 2});
+    dfp_json_close(json);
+    dfp_faults_json(json, model);
+    write_proof(json, &findings->proof);
+    if (dfp_routing_is_oblivious(model))
+        write_bound(json, model, &findings->bound);
+}
+
+dfp_short_text dfp_format_amount(double amount, const char *unit)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T", "P", "E"};
+    size_t prefix = 0;
+    dfp_short_text text;
+
+    for (; amount >= 999.5 && prefix + 1 < DFP_COUNT(prefixes); prefix++)
+        amount /= 1000;
+    snprintf(text.chars, sizeof text.chars, "%.3g%s%s%s", amount, prefix || *unit ? " " : "", prefixes[prefix], unit);
+    return text;
+}
+
+static void print_cables(FILE *out, const dfp_model *model)
+{
+    for (uint32_t i = 0; i < model->class_count; i++) {
+        if (!model->shape.links[i])
+            continue;
+        fprintf(out, "%-11s %-6s %9" PRIu64 " of %s and %s", i ? "" : "cables", model->topology->link_classes[i],
+                model->shape.links[i] / 2, dfp_format_rate(model->links[i].bits_per_second).chars,
+                dfp_format_time(model->classes[i].latency_ps).chars);
+        if (!dfp_router_pauses(model))
+            fprintf(out, ", %s a VC", dfp_format_size(model->classes[i].buffer_bytes).chars);
+        fputc('\n', out);
+    }
+    if (dfp_router_pauses(model))
+        fprintf(out, "buffers     %s shared in each router, with PFC for each %s\n",
+                dfp_format_size(model->router_model->memory_bytes(model->router_self)).chars,
+                dfp_router_merges_vcs(model) ? "service class" : "VC");
+}
+
+static void print_network(FILE *out, const dfp_model *model, const dfp_findings *findings)
+{
+    const dfp_facts *facts = &findings->facts;
+
+    fprintf(out, "network     %s: %u endpoints, %u routers, %u groups; diameter %" PRIu64 "; lookahead %s\n",
+            model->topology->element.name, model->shape.endpoints, model->shape.routers, model->shape.groups,
+            facts->diameter, dfp_format_time(model->lookahead_ps).chars);
+    print_cables(out, model);
+    if (isnan(facts->bisection_bandwidth_GBps) && !facts->global_links)
+        return;
+    fprintf(out, "bandwidth   global %s", dfp_format_amount(facts->global_bandwidth_GBps * 1e9, "B/s").chars);
+    if (!isnan(facts->bisection_bandwidth_GBps))
+        fprintf(out, ", bisection %s", dfp_format_amount(facts->bisection_bandwidth_GBps * 1e9, "B/s").chars);
+    fputs(", both directions together\n", out);
+}
+
+static void print_proof(FILE *out, const dfp_proof *proof)
+{
+    static const char *const headlines[] = {
+        [DFP_PROOF_CYCLE] = "POSSIBLE: each of these channels can wait for the next, and the last for the first",
+        [DFP_PROOF_FAULT] = "THE ROUTING IS BROKEN",
+        [DFP_PROOF_NONE] = "NOT PROVED",
+    };
+
+    if (dfp_proof_holds(proof))
+        fprintf(out, "deadlock    impossible: no cycle among %" PRIu64 " channel dependencies\n", proof->dependencies);
+    else
+        fprintf(out, "deadlock    %s\n", headlines[proof->verdict]);
+    for (const char *line = proof->detail; *line; line += *line == '\n') {
+        int length = (int)strcspn(line, "\n");
+
+        fprintf(out, "              %.*s\n", length, line);
+        line += length;
+    }
+    if (proof->verdict == DFP_PROOF_ESCAPE_PATH)
+        fputs("            the proof rests on an escape path: other hops are taken only when they are open\n", out);
+    if (proof->on_smaller_network)
+        fprintf(out, "            shown on a smaller network of the same shape: %u routers in %u groups\n",
+                proof->shape.routers, proof->shape.groups);
+}
+
+static void print_bound(FILE *out, const dfp_model *model, const dfp_bound *bound)
+{
+    if (model->no_traffic)
+        return;
+    if (!dfp_routing_is_oblivious(model)) {
+        fputs("throughput  no bound: this routing's paths depend on the queues\n", out);
+        return;
+    }
+    if (model->faults) {
+        fputs("throughput  no bound: faults change the paths or the rates\n", out);
+        return;
+    }
+    if (!isfinite(bound->load)) {
+        fprintf(out, "throughput  no bound: %s\n",
+                isnan(bound->load) ? "the network is too large to work out every link's load" : "nothing is sent");
+        return;
+    }
+    fprintf(out, "throughput  %sthe first %s link is full at load %.4g%s\n",
+            model->job_count ? "without the jobs, " : "", model->topology->link_classes[bound->bottleneck], bound->load,
+            dfp_sources_full_load(model) > bound->load * (1 + 1e-9)
+                ? "; the offered load is above that, so queues will grow"
+                : "");
+    for (uint32_t i = 0; i < model->class_count; i++)
+        if (i != bound->bottleneck && isfinite(bound->class_loads[i]))
+            fprintf(out, "            the first %s link would be at %.4g\n", model->topology->link_classes[i],
+                    bound->class_loads[i]);
+    if (model->responses)
+        fputs("            responses and the NICs' own limits are not counted, and lower these loads\n", out);
+}
+
+void dfp_findings_print(FILE *out, const dfp_model *model, const dfp_findings *findings)
+{
+    dfp_job_results jobs = dfp_jobs_outline(model);
+    dfp_text traffic = {0};
+
+    dfp_sources_describe(model, &traffic);
+    if (!model->no_traffic)
+        dfp_text_add(&traffic, " at load %.4g", dfp_sources_full_load(model));
+    print_network(out, model, findings);
+    fprintf(out, "study       %s routing on %u VCs, %s\n", model->routing->element.name, model->vcs, traffic.chars);
+    dfp_jobs_print(out, &jobs);
+    free(jobs.items);
+    free(traffic.chars);
+    dfp_summary_print_classes(out, model);
+    dfp_faults_print(out, model);
+    print_proof(out, &findings->proof);
+    if (model->faults && model->faults->escape_classes && !dfp_router_merges_vcs(model))
+        fputs("            that covers the routing's own VCs; those that go round faults are safe by their rule\n",
+              out);
+    print_bound(out, model, &findings->bound);
+    if (model->job_count)
+        fputs("cost        events and messages depend on the jobs; besides, ", out);
+    else
+        fprintf(out, "cost        about %s events; ", dfp_format_amount((double)findings->events_estimate, "").chars);
+    fprintf(out, "%s unsaturated, up to %s with full buffers\n",
+            dfp_format_amount((double)findings->memory_estimate_bytes, "B").chars,
+            dfp_format_amount((double)findings->memory_full_buffers_bytes, "B").chars);
+}
+
+#define LINE_FORMAT "%9s  %8s  %8s  %-17s  %-36s  %s\n"
+
+void dfp_findings_print_heading(FILE *out)
+{
+    fprintf(out, "%5s  " LINE_FORMAT, "run", "endpoints", "events", "memory", "throughput bound", "deadlock", "values");
+}
+
+void dfp_findings_print_line(FILE *out, size_t run, const char *label, const dfp_model *model,
+                             const dfp_findings *findings)
+{
+    static const char *const words[] = {
+        [DFP_PROOF_ACYCLIC] = "no",      [DFP_PROOF_ESCAPE_PATH] = "no, by escape path",
+        [DFP_PROOF_CYCLE] = "POSSIBLE",  [DFP_PROOF_FAULT] = "BROKEN",
+        [DFP_PROOF_NONE] = "NOT PROVED",
+    };
+    const dfp_proof *proof = &findings->proof;
+    dfp_short_text bound = {"-"}, verdict;
+
+    if (dfp_routing_is_oblivious(model) && isfinite(findings->bound.load))
+        snprintf(bound.chars, sizeof bound.chars, "%.4g %s", findings->bound.load,
+                 model->topology->link_classes[findings->bound.bottleneck]);
+    snprintf(verdict.chars, sizeof verdict.chars, "%s%s", words[proof->verdict],
+             proof->on_smaller_network ? " (smaller network)" : "");
+    fprintf(out, "%5zu  " LINE_FORMAT, run, dfp_format_exact(model->shape.endpoints, DFP_AS_COUNT).chars,
+            model->job_count ? "-" : dfp_format_amount((double)findings->events_estimate, "").chars,
+            dfp_format_amount((double)findings->memory_estimate_bytes, "B").chars, bound.chars, verdict.chars, label);
+    if (!dfp_proof_holds(proof))
+        print_proof(out, proof);
+}

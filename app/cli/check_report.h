@@ -1,0 +1,30 @@
+/* What `dfpdes check` found for one run, and its two printed forms. */
+#pragma once
+
+#include "app/check/bound.h"
+#include "app/check/facts.h"
+#include "app/check/proof.h"
+#include "app/output/json.h"
+#include "core/params/quantity.h"
+
+typedef struct {
+    uint64_t runs; /* Of the whole sweep. */
+    uint64_t endpoints, routers, groups, virtual_channels;
+    dfp_facts facts;
+    double lookahead_ns;
+    uint64_t events_estimate; /* Zero with jobs, whose events cannot be foreseen. */
+    uint64_t memory_estimate_bytes, memory_full_buffers_bytes;
+    dfp_bound bound; /* Only for an oblivious routing. */
+    dfp_proof proof;
+} dfp_findings;
+
+/* Adds members to an open object. */
+void dfp_findings_json(dfp_json *json, const dfp_model *model, const dfp_findings *findings);
+void dfp_findings_print(FILE *out, const dfp_model *model, const dfp_findings *findings);
+/* A sweep's table. Where the proof fails, the reason follows the line. */
+void dfp_findings_print_heading(FILE *out);
+void dfp_findings_print_line(FILE *out, size_t run, const char *label, const dfp_model *model,
+                             const dfp_findings *findings);
+
+/* "9.4 GB": a number with a metric prefix, to three digits. */
+dfp_short_text dfp_format_amount(double amount, const char *unit);

@@ -1,0 +1,419 @@
+#include "app/cli/command_sweep.h"
+
+#include <unistd.h>
+
+#include "app/results/summary.h"
+#include "app/run/conduct.h"
+#include "app/run/run_state.h"
+#include "app/sweep/shelf.h"
+#include "app/sweep/teams.h"
+#include "core/util/clock.h"
+
+typedef struct {
+    const dfp_sweep *sweep;
+    const dfp_arguments *arguments;
+    const dfp_comm *comm;
+    dfp_text *notices;
+    bool is_root;
+    dfp_keeper *keeper;
+    dfp_shelf shelf;       /* Its `output` is NULL if there is no file. */
+    bool *wanted;          /* For each run: it is an original, and in this shard. */
+    dfp_outcome *outcomes; /* For each run, on the root. */
+    dfp_run_list to_make;
+    uint32_t teams;
+    size_t made_count;           /* By all teams, on the root. */
+    DFP_ARRAY(dfp_outcome) made; /* On each team's first rank. */
+} execution;
+
+static void choose_shard(execution *self)
+{
+    const dfp_arguments *arguments = self->arguments;
+    dfp_run_list originals = {0};
+
+    for (size_t run = 0; run < self->sweep->count; run++)
+        if (self->sweep->forecasts[run].original == run)
+            *DFP_PUSH(originals) = run;
+    dfp_run_list shard = dfp_teams_deal(self->sweep->forecasts, &originals, arguments->shards ? arguments->shards : 1,
+                                        arguments->shards ? arguments->shard - 1 : 0);
+    for (size_t i = 0; i < shard.count; i++)
+        self->wanted[shard.items[i]] = true;
+    if (!shard.count)
+        dfp_notice(self->notices, "this shard is empty: the sweep has only %zu runs to share", originals.count);
+    free(originals.items);
+    free(shard.items);
+}
+
+/* Lists the runs that are left to make. */
+static bool take_stock(execution *self, dfp_error *error)
+{
+    const dfp_arguments *arguments = self->arguments;
+    bool *left = DFP_NEW(bool, self->sweep->count), ok = true;
+
+    choose_shard(self);
+    if (self->is_root && self->shelf.output)
+        ok = dfp_shelf_open(&self->shelf, arguments->continues, self->notices, error) &&
+             (!arguments->continues ||
+              dfp_shelf_find(&self->shelf, arguments->earlier.items, arguments->earlier.count, !arguments->shards,
+                             self->wanted, self->outcomes, self->notices, error));
+    for (size_t run = 0; self->is_root && run < self->sweep->count; run++)
+        left[run] = self->wanted[run] && self->outcomes[run].status == DFP_RUN_PENDING;
+    dfp_comm_broadcast(self->comm, left, self->sweep->count * sizeof *left);
+    for (size_t run = 0; run < self->sweep->count; run++)
+        if (left[run])
+            *DFP_PUSH(self->to_make) = run;
+    free(left);
+    return dfp_comm_agree(self->comm, ok, error);
+}
+
+static void count_teams(execution *self)
+{
+    const dfp_sweep *sweep = self->sweep;
+    uint32_t ranks = dfp_comm_size(self->comm);
+    int64_t asked = sweep->settings.teams;
+    const char *obstacle = NULL;
+
+    self->teams = dfp_teams_choose(sweep->forecasts, &self->to_make, ranks, dfp_teams_rank_memory_bytes(self->comm));
+    if (asked != DFP_UNSET)
+        self->teams = (uint32_t)dfp_max(dfp_min(asked, dfp_min(ranks, (int64_t)self->to_make.count)), 1);
+    if (asked > self->teams && self->to_make.count)
+        dfp_notice(self->notices, "sweep.teams is cut to %u, since each team needs a rank and a run", self->teams);
+    for (size_t i = 0; i < self->to_make.count; i++)
+        if (sweep->forecasts[self->to_make.items[i]].fixes_ranks)
+            obstacle = "a partition file is for one number of ranks";
+    if (self->keeper && self->keeper->settings.stop_at_ps != DFP_UNSET)
+        obstacle = "checkpoint.stop_at saves a run that is under way";
+    if (!dfp_comm_agree(self->comm, !self->shelf.output || access(self->shelf.folder, W_OK) == 0, &(dfp_error){0}))
+        obstacle = "not every rank can write to the output's folder";
+    if (obstacle && self->teams > 1) {
+        dfp_notice(self->notices, "the ranks take one run at a time: %s", obstacle);
+        self->teams = 1;
+    }
+}
+
+/* Placing is the one step that can refuse a run after its configuration has passed. */
+static bool check_placements(const execution *self, dfp_error *error)
+{
+    bool ok = true;
+
+    for (size_t i = 0; ok && i < self->to_make.count; i++) {
+        if (!self->sweep->forecasts[self->to_make.items[i]].reads_placement)
+            continue;
+        dfp_study study;
+        dfp_config *config = dfp_sweep_open(self->sweep, self->to_make.items[i], &study, error);
+        dfp_run_state run = {&study, {self->comm}, self->is_root};
+        dfp_text ignored = {0};
+
+        ok = dfp_comm_agree(self->comm, config != NULL, error) &&
+             dfp_place_units(&run, &(dfp_partition_quality){0}, &ignored, error);
+        free(ignored.chars);
+        free(run.rank_of_unit);
+        dfp_config_free(config);
+    }
+    return ok;
+}
+
+/* Each run reads its files anew, and one table must not hold the results of two traces under one name. */
+static bool inputs_are_unchanged(const execution *self, const dfp_comm *team, const dfp_study *study, dfp_error *error)
+{
+    return dfp_comm_agree(team, dfp_comm_rank(team) != 0 || dfp_inputs_check(&self->sweep->inputs, study, error),
+                          error);
+}
+
+static bool simulate(const execution *self, const dfp_comm *team, dfp_progress *progress, dfp_outcome *outcome,
+                     dfp_error *error)
+{
+    bool writes = self->shelf.output && dfp_comm_rank(team) == 0;
+    dfp_study study;
+    dfp_config *config = dfp_sweep_open(self->sweep, outcome->run, &study, error);
+    dfp_store *store = config && writes ? dfp_shelf_create_piece(&self->shelf, outcome->run, error) : NULL;
+    dfp_run_options options = {
+        team, self->shelf.output != NULL, store, 0, progress, .jobs = &outcome->jobs, .keeper = self->keeper};
+    bool ok = dfp_comm_agree(team, config && (!writes || store), error) &&
+              inputs_are_unchanged(self, team, &study, error) &&
+              dfp_conduct(&study, self->sweep->registry, &options, &outcome->result, self->notices, error) &&
+              inputs_are_unchanged(self, team, &study, error);
+
+    if (ok && store) {
+        dfp_inputs_record(&self->sweep->inputs, &study, store);
+        dfp_store_append(store, "summary", &dfp_summary_table, &outcome->result, 1);
+        ok = dfp_store_close(store, self->notices, error);
+    } else {
+        dfp_store_discard(store);
+    }
+    dfp_config_free(config);
+    return dfp_comm_agree(team, ok, error);
+}
+
+/* The checkpoint holds one run. Where more are under way, each has a file on the shelf, from which any team can go on.
+ */
+static void keep_run(const execution *self, const dfp_comm *team, size_t run)
+{
+    dfp_keeper *keeper = self->keeper;
+    const char *const outputs[] = {self->shelf.output, self->shelf.earlier_output};
+    bool restored = keeper->holds_run && keeper->run == run;
+
+    dfp_keeper_begin_run(keeper, run);
+    for (size_t i = 0; i < DFP_COUNT(outputs) && outputs[i]; i++) {
+        char *path = dfp_shelf_checkpoint_name(&self->shelf, outputs[i], run, keeper->origin.token);
+
+        restored = restored || dfp_keeper_adopt_run(keeper, path, team, self->notices);
+        if (i == 0 && dfp_comm_size(team) < dfp_comm_size(self->comm))
+            dfp_keeper_save_run_at(keeper, path);
+        free(path);
+    }
+}
+
+static void drop_run_checkpoint(const execution *self, size_t run)
+{
+    char *path = dfp_shelf_checkpoint_name(&self->shelf, self->shelf.output, run, self->keeper->origin.token);
+
+    unlink(path);
+    free(path);
+}
+
+/* A deadlock is one run's result; any other failure ends the team's work. */
+static bool make_run(execution *self, const dfp_comm *team, size_t run, dfp_progress *progress, dfp_error *error)
+{
+    dfp_outcome outcome = {run, DFP_RUN_FINISHED};
+    dfp_text label = {0};
+
+    if (self->keeper)
+        keep_run(self, team, run);
+    if (!simulate(self, team, progress, &outcome, error)) {
+        free(outcome.jobs.items);
+        outcome.jobs = (dfp_job_results){0};
+        outcome.cut_off = error->cut_off;
+        dfp_sweep_label(self->sweep, run, &label);
+        if (error->status != DFP_STOPPED)
+            dfp_error_set(error, error->status, "run %zu (%s): %s", run, label.chars, error->message);
+        free(label.chars);
+        if (error->status != DFP_STUCK)
+            return false;
+        outcome.status = DFP_RUN_DEADLOCKED;
+        dfp_result_blank(&outcome.result);
+        dfp_progress_clear(progress);
+        if (dfp_comm_rank(team) == 0)
+            fprintf(stderr, "dfpdes: %s\n", error->message);
+    }
+    if (dfp_comm_rank(team) == 0)
+        *DFP_PUSH(self->made) = outcome;
+    if (dfp_comm_rank(team) == 0 && self->keeper)
+        drop_run_checkpoint(self, run);
+    return true;
+}
+
+/* All ranks finish the run that the checkpoint holds, before several teams share the rest. From then on the checkpoint
+ * holds only the command, and the runs are on the shelf. */
+static bool prepare_teams(execution *self, dfp_progress *progress, dfp_error *error)
+{
+    dfp_run_list *left = &self->to_make;
+    dfp_keeper *keeper = self->keeper;
+    size_t at = 0;
+
+    while (at < left->count && !(keeper->holds_run && left->items[at] == keeper->run))
+        at++;
+    if (at < left->count) {
+        memmove(left->items + at, left->items + at + 1, (--left->count - at) * sizeof *left->items);
+        if (!make_run(self, self->comm, keeper->run, progress, error))
+            return false;
+    }
+    if (self->teams == 1)
+        return true;
+    if (!dfp_comm_agree(self->comm, !self->is_root || dfp_keeper_save_origin(keeper, error), error))
+        return false;
+    keeper->holds_run = false; /* On every rank, as now on the root. */
+    return true;
+}
+
+/* Teams have equal work, so the first one's progress stands for the sweep's. */
+static bool make_runs(execution *self, dfp_error *error)
+{
+    dfp_progress progress = dfp_progress_start(self->is_root && !self->arguments->quiet);
+    bool ok = !self->keeper || prepare_teams(self, &progress, error);
+    uint32_t number = (uint32_t)((uint64_t)dfp_comm_rank(self->comm) * self->teams / dfp_comm_size(self->comm));
+    dfp_comm *team = dfp_comm_split(self->comm, number);
+    dfp_run_list runs = dfp_teams_deal(self->sweep->forecasts, &self->to_make, self->teams, number);
+    double work = 0;
+
+    for (size_t i = 0; i < runs.count; i++)
+        work += self->sweep->forecasts[runs.items[i]].work;
+    for (size_t i = 0; ok && i < runs.count; i++) {
+        snprintf(progress.run_name, sizeof progress.run_name, "%srun %zu of %zu",
+                 self->teams > 1 ? "first team's " : "", i + 1, runs.count);
+        progress.share_before += progress.share;
+        progress.share = self->sweep->forecasts[runs.items[i]].work / work;
+        ok = make_run(self, team, runs.items[i], &progress, error);
+    }
+    dfp_progress_clear(&progress);
+    free(runs.items);
+    dfp_comm_free(team);
+    /* A failure says more than an interruption. */
+    return dfp_comm_agree(self->comm, ok || error->status == DFP_STOPPED, error) &&
+           dfp_comm_agree(self->comm, ok, error);
+}
+
+/* Gives each outcome in `made`, which has come from its team, its own jobs again. */
+static void collect_jobs(const execution *self, dfp_outcome *made, size_t count)
+{
+    DFP_ARRAY(dfp_job_result) mine = {0};
+    size_t total = 0;
+
+    for (size_t i = 0; i < self->made.count; i++) {
+        for (size_t job = 0; job < self->made.items[i].jobs.count; job++)
+            *DFP_PUSH(mine) = self->made.items[i].jobs.items[job];
+        free(self->made.items[i].jobs.items);
+    }
+    dfp_job_result *all = dfp_comm_gather(self->comm, mine.items, mine.count, sizeof *all, &total);
+    for (size_t i = 0, next = 0; i < count; i++) {
+        made[i].jobs.items = DFP_NEW(dfp_job_result, made[i].jobs.count);
+        for (size_t job = 0; job < made[i].jobs.count; job++)
+            made[i].jobs.items[job] = all[next++];
+    }
+    free(mine.items);
+    free(all);
+}
+
+static void collect(execution *self)
+{
+    size_t count = 0, length = 0;
+    dfp_outcome *made = dfp_comm_gather(self->comm, self->made.items, self->made.count, sizeof *made, &count);
+    char *lines =
+        dfp_comm_gather(self->comm, self->notices->chars, self->is_root ? 0 : self->notices->length, 1, &length);
+
+    collect_jobs(self, made, count);
+    self->made_count = count;
+    for (size_t i = 0; self->is_root && i < count; i++)
+        self->outcomes[made[i].run] = made[i];
+    for (size_t run = 0; self->is_root && run < self->sweep->count; run++)
+        self->outcomes[run] = self->outcomes[self->sweep->forecasts[run].original];
+    for (size_t start = 0, end = 0; end < length; end++)
+        if (lines[end] == '\n') {
+            dfp_notice(self->notices, "%.*s", (int)(end - start), lines + start);
+            start = end + 1;
+        }
+    free(made);
+    free(lines);
+}
+
+typedef struct {
+    size_t wanted, finished, deadlocked, cut_off, too_short; /* The deadlocked include those that were cut off. */
+} tally;
+
+static tally count_outcomes(const execution *self)
+{
+    tally counts = {0};
+
+    for (size_t run = 0; run < self->sweep->count; run++) {
+        counts.wanted += self->wanted[self->sweep->forecasts[run].original];
+        counts.finished += self->outcomes[run].status == DFP_RUN_FINISHED;
+        counts.deadlocked += self->outcomes[run].status == DFP_RUN_DEADLOCKED;
+        counts.cut_off += self->outcomes[run].cut_off;
+        counts.too_short += self->outcomes[run].result.warmup_too_short;
+    }
+    return counts;
+}
+
+static void report(const execution *self, tally counts, double seconds)
+{
+    if (counts.too_short)
+        dfp_notice(self->notices,
+                   "the warm-up was too short in %zu of %zu runs; lengthen run.warmup or set it to auto, and with auto "
+                   "raise run.warmup_limit",
+                   counts.too_short, counts.finished);
+    if (self->arguments->json) {
+        dfp_report_json(stdout, self->sweep, self->outcomes);
+    } else if (counts.finished + counts.deadlocked) {
+        dfp_report_table(stdout, self->sweep, self->outcomes);
+        printf("\nsweep       %zu of %zu runs in %.2f s", counts.finished, self->sweep->count, seconds);
+        if (dfp_comm_size(self->comm) > 1)
+            printf(", %u at a time on %u ranks", self->teams, dfp_comm_size(self->comm));
+        putchar('\n');
+    }
+    fflush(stdout); /* A launcher may kill the ranks while they merge. */
+}
+
+static bool all_have_results(tally counts, dfp_error *error)
+{
+    if (!counts.cut_off)
+        return !counts.deadlocked || DFP_FAIL(error, DFP_STUCK, "%zu of %zu runs deadlocked; the others are complete",
+                                              counts.deadlocked, counts.wanted);
+    if (counts.cut_off == counts.deadlocked)
+        return DFP_FAIL(error, DFP_STUCK, "%zu of %zu runs were cut off by faults; the others are complete",
+                        counts.cut_off, counts.wanted);
+    return DFP_FAIL(error, DFP_STUCK,
+                    "%zu of %zu runs were cut off by faults, and %zu deadlocked; the others are complete",
+                    counts.cut_off, counts.wanted, counts.deadlocked - counts.cut_off);
+}
+
+/* On the root. Unless the runs `ended_well`, `error` says why. */
+static bool conclude(const execution *self, bool ended_well, double seconds, dfp_error *error)
+{
+    const dfp_shelf *shelf = &self->shelf;
+    tally counts = count_outcomes(self);
+    bool stopped = !ended_well && error->status == DFP_STOPPED;
+    /* A sweep that was stopped before it had anything new leaves the output as it was, unless it took runs from places
+     * where the next resume will not look. */
+    bool adopts = self->keeper && counts.finished &&
+                  (!shelf->earlier_output || strcmp(shelf->earlier_output, shelf->output) != 0);
+    bool merges = shelf->output && (ended_well || (stopped && (self->made_count || adopts)));
+
+    report(self, counts, seconds);
+    if ((merges && !dfp_shelf_merge(shelf, self->outcomes, stopped, self->notices, error)) ||
+        (!ended_well && !stopped)) {
+        if (shelf->output && counts.finished)
+            dfp_error_set(error, error->status, "%s; the finished runs are kept, and --continue goes on from them",
+                          error->message);
+        return false;
+    }
+    if (merges)
+        dfp_shelf_clear(shelf, self->arguments->continues, self->outcomes);
+    if (merges && !self->arguments->json)
+        printf("results     %s\n", shelf->output);
+    bool saved = shelf->output && (merges || counts.finished); /* Which is what DFP_STOPPED promises. */
+    if (stopped && self->keeper) {
+        dfp_error_set(error, DFP_STOPPED, "%s, after %zu of %zu runs", error->message, counts.finished, counts.wanted);
+        return dfp_keeper_tell_resume(self->keeper->slot.path, error);
+    }
+    if (stopped)
+        return DFP_FAIL(error, saved ? DFP_STOPPED : DFP_FAILED, "interrupted after %zu of %zu runs; %s",
+                        counts.finished, counts.wanted,
+                        saved ? "the same command with --continue goes on from them" : "no results are saved");
+    return all_have_results(counts, error);
+}
+
+bool dfp_sweep_execute(const dfp_sweep *sweep, const dfp_arguments *arguments, const char *output, dfp_keeper *keeper,
+                       const dfp_comm *comm, dfp_text *notices, dfp_error *error)
+{
+    execution self = {
+        sweep, arguments, comm, notices, dfp_comm_rank(comm) == 0, keeper, .wanted = DFP_NEW(bool, sweep->count)};
+    double started = dfp_wall_seconds();
+    uint64_t token = dfp_stamp_token();
+
+    dfp_comm_broadcast(comm, &token, sizeof token);
+    if (output)
+        self.shelf = dfp_shelf_make(sweep, output, token);
+    if (keeper)
+        self.shelf.earlier_output = keeper->earlier_output;
+    if (self.is_root)
+        self.outcomes = DFP_NEW(dfp_outcome, sweep->count);
+    bool ok = take_stock(&self, error) && check_placements(&self, error);
+    if (ok) {
+        count_teams(&self);
+        dfp_summary_flush_notices(notices, self.is_root);
+        ok = make_runs(&self, error);
+        collect(&self);
+        ok = dfp_comm_agree(comm, !self.is_root || conclude(&self, ok, dfp_wall_seconds() - started, error), error);
+        dfp_summary_flush_notices(notices, self.is_root);
+    }
+    if (output && self.is_root)
+        rmdir(self.shelf.folder); /* Only if it is empty. */
+    dfp_shelf_free(&self.shelf);
+    free(self.wanted);
+    for (size_t run = 0; self.outcomes && run < sweep->count; run++)
+        if (sweep->forecasts[run].original == run)
+            free(self.outcomes[run].jobs.items);
+    free(self.outcomes);
+    free(self.to_make.items);
+    free(self.made.items);
+    return ok;
+}

@@ -1,0 +1,135 @@
+#include "app/results/fault_report.h"
+
+#include <inttypes.h>
+
+#include "components/reach.h"
+
+typedef struct {
+    uint32_t from, to;
+    uint16_t port;
+    uint8_t link_class;
+    bool to_nic;
+    int64_t at_ps, until_ps;
+    double speed;
+    char section[80];
+} fault_row;
+
+/* A cable that both fails and slows down counts as failed. */
+typedef struct {
+    uint64_t failed_links, slowed_links, escape_vcs, cut_off_endpoints;
+} fault_counts;
+
+static dfp_peer far_end(const dfp_model *model, const dfp_faulty_port *end)
+{
+    return model->topology->peer(model->topology_self, end->node, end->port);
+}
+
+/* Every cable has a router at its lower end, so those ends come before this one. */
+static const dfp_faulty_port *first_nic_end(const dfp_model *model)
+{
+    return model->faults->ports + model->faults->first_port[model->shape.routers];
+}
+
+/* Appends the endpoints that are cut off for good to `names`. */
+static fault_counts count_faults(const dfp_model *model, dfp_text *names)
+{
+    const dfp_faults *faults = model->faults;
+    fault_counts counts = {.escape_vcs = model->vcs - faults->first_escape_vc};
+    dfp_reach lasting = {.for_good = true};
+
+    for (const dfp_faulty_port *end = faults->ports; end < first_nic_end(model); end++) {
+        const bool is_repeat = end > faults->ports && end[-1].node == end->node && end[-1].port == end->port;
+
+        if (is_repeat || far_end(model, end).node < end->node)
+            continue;
+        if (dfp_faults_down_ps(faults, end->node, end->port, 0, DFP_NEVER) != DFP_NEVER)
+            counts.failed_links++;
+        else
+            counts.slowed_links++;
+    }
+    counts.cut_off_endpoints = dfp_reach_name_cut_off(&lasting, model, model->stop_ps - 1, names);
+    dfp_reach_free(&lasting);
+    return counts;
+}
+
+void dfp_faults_print(FILE *out, const dfp_model *model)
+{
+    dfp_text names = {0};
+
+    if (!model->faults)
+        return;
+    const fault_counts counts = count_faults(model, &names);
+
+    fprintf(out, "faults      cables: %" PRIu64 " failed, %" PRIu64 " slowed", counts.failed_links,
+            counts.slowed_links);
+    if (counts.escape_vcs)
+        fprintf(out, "; %" PRIu64 " of the VCs are for going round them", counts.escape_vcs);
+    fputc('\n', out);
+    if (counts.cut_off_endpoints)
+        fprintf(out, "            %" PRIu64 " endpoint%s CUT OFF for good: %s\n", counts.cut_off_endpoints,
+                counts.cut_off_endpoints == 1 ? " is" : "s are", dfp_text_chars(&names));
+    free(names.chars);
+}
+
+void dfp_faults_json(dfp_json *json, const dfp_model *model)
+{
+    static const dfp_column columns[] = {
+        DFP_COLUMN(fault_counts, failed_links, DFP_U64, NULL),
+        DFP_COLUMN(fault_counts, slowed_links, DFP_U64, NULL),
+        DFP_COLUMN(fault_counts, escape_vcs, DFP_U64, NULL),
+        DFP_COLUMN(fault_counts, cut_off_endpoints, DFP_U64, NULL),
+    };
+    dfp_text names = {0};
+
+    if (!model->faults)
+        return;
+    const fault_counts counts = count_faults(model, &names);
+
+    dfp_json_open(json, "faults");
+    dfp_json_row(json, &DFP_TABLE(columns, fault_counts), &counts);
+    dfp_json_text(json, "cut_off", dfp_text_chars(&names));
+    dfp_json_close(json);
+    free(names.chars);
+}
+
+void dfp_faults_record(dfp_store *store, const char *path, const dfp_model *model)
+{
+    const dfp_column columns[] = {
+        DFP_COLUMN(fault_row, from, DFP_U32, NULL),
+        DFP_COLUMN(fault_row, to, DFP_U32, NULL),
+        DFP_COLUMN(fault_row, to_nic, DFP_BOOL, NULL),
+        DFP_COLUMN(fault_row, port, DFP_U16, NULL),
+        {"class", DFP_LABEL, offsetof(fault_row, link_class), .labels = model->topology->link_classes},
+        DFP_COLUMN(fault_row, at_ps, DFP_I64, "ps"),
+        DFP_COLUMN(fault_row, until_ps, DFP_I64, "ps"),
+        DFP_COLUMN(fault_row, speed, DFP_F64, NULL),
+        {"section", DFP_CHARS, offsetof(fault_row, section), .length = sizeof((fault_row *)0)->section},
+    };
+    DFP_ARRAY(fault_row) rows = {0};
+
+    if (!model->faults)
+        return;
+    for (const dfp_faulty_port *end = model->faults->ports; end < first_nic_end(model); end++) {
+        const dfp_fault_set *set = &model->faults->sets[end->set];
+        const dfp_peer far = far_end(model, end);
+        const bool to_nic = far.node >= model->shape.routers;
+
+        if (far.node < end->node)
+            continue;
+        fault_row *row = DFP_PUSH(rows);
+
+        *row = (fault_row){
+            .from = end->node,
+            .to = far.node - (to_nic ? model->shape.routers : 0),
+            .port = end->port,
+            .link_class = far.link_class,
+            .to_nic = to_nic,
+            .at_ps = set->at_ps,
+            .until_ps = set->until_ps == DFP_NEVER ? INT64_MAX : set->until_ps,
+            .speed = set->speed,
+        };
+        snprintf(row->section, sizeof row->section, "%s", set->section);
+    }
+    dfp_store_append(store, path, &DFP_TABLE(columns, fault_row), rows.items, rows.count);
+    free(rows.items);
+}

@@ -1,0 +1,227 @@
+#include "app/results/job_result.h"
+
+#include <math.h>
+#include <string.h>
+
+#define COLUMN(field, type, units) DFP_COLUMN(dfp_job_result, field, type, units)
+#define TEXT(field)                                                                                                    \
+    {                                                                                                                  \
+#field, DFP_CHARS, offsetof(dfp_job_result, field), .length = sizeof((dfp_job_result *)0)->field               \
+    }
+
+enum { OUTLINE_COLUMNS = 6 };
+
+static const dfp_column columns[] = {
+    TEXT(name),
+    TEXT(workload),
+    COLUMN(nodes, DFP_U32, NULL),
+    COLUMN(ranks, DFP_U32, NULL),
+    COLUMN(routers, DFP_U32, NULL),
+    COLUMN(groups, DFP_U32, NULL),
+    COLUMN(start_ns, DFP_F64, "ns"),
+    COLUMN(completion_ns, DFP_F64, "ns"),
+    COLUMN(messages, DFP_U64, NULL),
+    COLUMN(bytes, DFP_U64, "B"),
+    COLUMN(rounds, DFP_U64, NULL),
+    COLUMN(round_ns, DFP_F64, "ns"),
+    COLUMN(iteration_ns, DFP_F64, "ns"),
+    COLUMN(iteration_p50_ns, DFP_F64, "ns"),
+    COLUMN(iteration_p99_ns, DFP_F64, "ns"),
+    COLUMN(iteration_max_ns, DFP_F64, "ns"),
+    COLUMN(message_latency_mean_ns, DFP_F64, "ns"),
+    COLUMN(message_latency_p50_ns, DFP_F64, "ns"),
+    COLUMN(message_latency_p99_ns, DFP_F64, "ns"),
+    COLUMN(message_latency_max_ns, DFP_F64, "ns"),
+    COLUMN(latency_ns, DFP_F64, "ns"),
+    COLUMN(bandwidth_GBps, DFP_F64, "GB/s"),
+    COLUMN(alone_ns, DFP_F64, "ns"),
+    COLUMN(slowdown, DFP_F64, NULL),
+    COLUMN(unfinished, DFP_BOOL, NULL),
+    {"saturated", DFP_BOOL, offsetof(dfp_job_result, saturated), .null_if = "saturation_unknown"},
+    COLUMN(saturation_unknown, DFP_BOOL, NULL),
+};
+
+const dfp_table dfp_job_table = {columns, DFP_COUNT(columns), sizeof(dfp_job_result)};
+const dfp_table dfp_job_figure_table = {columns + 1, DFP_COUNT(columns) - 1, sizeof(dfp_job_result)};
+const dfp_table dfp_job_outline_table = {columns + 1, OUTLINE_COLUMNS, sizeof(dfp_job_result)};
+
+static int by_value(const void *left, const void *right)
+{
+    return DFP_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+static void count_spread(dfp_job_result *result, const dfp_shape *shape, const dfp_job *job)
+{
+    uint32_t *sorted = DFP_NEW(uint32_t, job->nodes);
+    uint32_t per_group = shape->endpoints / shape->groups / shape->endpoints_per_router;
+
+    for (uint32_t i = 0; i < job->nodes; i++)
+        sorted[i] = dfp_shape_router_of(shape, job->endpoints[i]);
+    qsort(sorted, job->nodes, sizeof *sorted, by_value);
+    for (uint32_t i = 0; i < job->nodes; i++) {
+        result->routers += !i || sorted[i] != sorted[i - 1];
+        result->groups += !i || sorted[i] / per_group != sorted[i - 1] / per_group;
+    }
+    free(sorted);
+}
+
+static double largest_ns(const dfp_histogram *histogram)
+{
+    return histogram->count ? (double)histogram->largest / DFP_PS_PER_NS : NAN;
+}
+
+/* The measuring period should hold so many, since its two ends cut a round. */
+enum { LEAST_ROUNDS = 8 };
+
+/* For an open-loop job, by its own messages. The shares are assumed, as are those of app/results/steady.c. */
+static void judge_backlog(dfp_job_result *result, const dfp_model *model, const dfp_job_totals *totals)
+{
+    const double before = (double)totals->offers.waiting_before, after = (double)totals->offers.waiting_after;
+    const double due = (double)totals->messages + after;
+
+    result->falls_behind = after - before > 4 * sqrt(before + after);
+    result->saturated = result->falls_behind && after - before > 0.05 * due;
+    /* Without a warm-up every message counts, so the rest are still in the network. */
+    result->saturation_unknown = model->run.is_transient && due - (double)totals->latency_ps.count > 0.1 * due;
+}
+
+/* Of the rounds that ended after the warm-up. The pauses between rounds are the simulator's. Counted in, they would
+ * pull a slowdown towards 1. */
+static double mean_round_ps(const dfp_model *model, const dfp_job *job, const dfp_job_totals *totals)
+{
+    const int64_t rounds = (int64_t)(totals->rounds - totals->warmup_rounds), pause_ps = 2 * model->lookahead_ps;
+    const int64_t from_ps = totals->warmup_rounds ? totals->warmup_round_ps : job->start_ps - pause_ps;
+
+    return rounds ? (double)(totals->last_round_ps - from_ps - rounds * pause_ps) / (double)rounds : NAN;
+}
+
+static void derive_figures(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
+                           const dfp_job_totals *totals)
+{
+    const double ns = DFP_PS_PER_NS;
+    dfp_job_figures figures = {NAN, NAN};
+
+    result->messages = totals->messages;
+    result->bytes = totals->bytes;
+    result->rounds = totals->rounds;
+    if (job->open_loop.load > 0)
+        judge_backlog(result, model, totals);
+    /* What has ended so far is the quick part, and stands for nothing. */
+    result->unfinished = dfp_job_is_finite(job) && (totals->unfinished || totals->active);
+    if (result->unfinished)
+        return;
+    if (dfp_job_is_finite(job)) {
+        result->rounds = 1;
+        result->round_ns = result->completion_ns = (double)(totals->end_ps - job->start_ps) / ns;
+    } else {
+        result->round_ns = mean_round_ps(model, job, totals) / ns;
+    }
+    result->iteration_ns = dfp_histogram_mean(&totals->iteration_ps) / ns;
+    result->iteration_p50_ns = dfp_histogram_quantile(&totals->iteration_ps, 0.5) / ns;
+    result->iteration_p99_ns = dfp_histogram_quantile(&totals->iteration_ps, 0.99) / ns;
+    result->iteration_max_ns = largest_ns(&totals->iteration_ps);
+    result->message_latency_mean_ns = dfp_histogram_mean(&totals->latency_ps) / ns;
+    result->message_latency_p50_ns = dfp_histogram_quantile(&totals->latency_ps, 0.5) / ns;
+    result->message_latency_p99_ns = dfp_histogram_quantile(&totals->latency_ps, 0.99) / ns;
+    result->message_latency_max_ns = largest_ns(&totals->latency_ps);
+    const int64_t sending_ps = model->measure_end_ps - dfp_max(model->measure_start_ps, job->start_ps);
+
+    if (job->has_background && dfp_job_is_endless(job) && sending_ps > 0)
+        figures.bandwidth_GBps = (double)totals->bytes / ((double)sending_ps / ns);
+    if (job->workload->figures)
+        job->workload->figures(job->self, job, totals, &figures);
+    result->latency_ns = isfinite(figures.latency_ns) ? figures.latency_ns : NAN;
+    result->bandwidth_GBps = isfinite(figures.bandwidth_GBps) ? figures.bandwidth_GBps : NAN;
+}
+
+void dfp_job_result_derive(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
+                           const dfp_job_totals *totals)
+{
+    memset(result, 0, sizeof *result);
+    for (size_t i = 0; i < DFP_COUNT(columns); i++)
+        if (columns[i].type == DFP_F64)
+            memcpy((char *)result + columns[i].offset, &(double){NAN}, sizeof(double));
+    snprintf(result->name, sizeof result->name, "%s", job->name);
+    snprintf(result->workload, sizeof result->workload, "%s", job->workload->element.name);
+    result->nodes = job->nodes;
+    result->ranks = job->ranks;
+    result->start_ns = (double)job->start_ps / DFP_PS_PER_NS;
+    count_spread(result, &model->shape, job);
+    if (totals && !job->absent)
+        derive_figures(result, model, job, totals);
+}
+
+dfp_job_results dfp_jobs_outline(const dfp_model *model)
+{
+    dfp_job_results jobs = {DFP_NEW(dfp_job_result, model->job_count), model->job_count};
+
+    for (size_t i = 0; i < jobs.count; i++)
+        dfp_job_result_derive(&jobs.items[i], model, &model->jobs[i], NULL);
+    return jobs;
+}
+
+bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        const dfp_job *job = &model->jobs[i];
+
+        if (job->repeats && !dfp_job_is_endless(job) && job->start_ps < model->measure_end_ps &&
+            !(LEAST_ROUNDS * jobs->items[i].round_ns * DFP_PS_PER_NS <= (double)model->run.measure_ps))
+            return true;
+    }
+    return false;
+}
+
+bool dfp_jobs_any_saturated(const dfp_job_results *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].saturated)
+            return true;
+    return false;
+}
+
+void dfp_jobs_judge(dfp_job_results *jobs, const dfp_model *model, bool saturated, bool saturation_unknown)
+{
+    for (size_t i = 0; i < jobs->count; i++) {
+        dfp_job_result *job = &jobs->items[i];
+
+        if (model->jobs[i].open_loop.load == 0)
+            continue;
+        job->saturated = saturated && job->falls_behind;
+        job->saturation_unknown = !job->saturated && (job->saturation_unknown || saturation_unknown);
+        if (job->saturated || job->saturation_unknown)
+            job->message_latency_mean_ns = job->message_latency_p50_ns = job->message_latency_p99_ns =
+                job->message_latency_max_ns = NAN;
+    }
+}
+
+void dfp_jobs_json(dfp_json *json, const dfp_job_results *jobs, const dfp_table *table)
+{
+    dfp_json_open(json, "jobs");
+    for (size_t i = 0; i < jobs->count; i++) {
+        dfp_json_open(json, jobs->items[i].name);
+        dfp_json_row(json, table, &jobs->items[i]);
+        dfp_json_close(json);
+    }
+    dfp_json_close(json);
+}
+
+dfp_job_results dfp_jobs_copies(const dfp_job_results *jobs, size_t first)
+{
+    dfp_job_results copies = {&jobs->items[first], 1};
+    size_t stem_and_dot = strcspn(copies.items->name, ".") + 1;
+
+    while (first + copies.count < jobs->count &&
+           strncmp(copies.items->name, copies.items[copies.count].name, stem_and_dot) == 0)
+        copies.count++;
+    return copies;
+}
+
+double dfp_jobs_mean(dfp_job_results jobs, size_t offset)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < jobs.count; i++)
+        sum += *(const double *)((const char *)&jobs.items[i] + offset);
+    return jobs.count ? sum / (double)jobs.count : NAN;
+}

@@ -1,0 +1,55 @@
+/* What each job of a run did. All of it is simulated, and the same at any number of processes. */
+#pragma once
+
+#include "app/output/json.h"
+#include "components/model.h"
+
+/* Plain data. Doubles are NaN where there is no value. */
+typedef struct {
+    char name[64], workload[32];
+    uint32_t nodes, ranks, routers, groups;
+    uint64_t messages, bytes, rounds;
+    double start_ns, completion_ns, round_ns;
+    double iteration_ns, iteration_p50_ns, iteration_p99_ns, iteration_max_ns;
+    double message_latency_mean_ns, message_latency_p50_ns, message_latency_p99_ns, message_latency_max_ns;
+    double latency_ns, bandwidth_GBps;
+    double alone_ns, slowdown;
+    bool unfinished; /* It is finite, and the run was stopped before its end. */
+    bool saturated;  /* It is open-loop, and its messages fall ever further behind. */
+    bool saturation_unknown;
+    bool falls_behind; /* Its messages wait at their ranks in growing numbers, if only slightly. */
+} dfp_job_result;
+
+/* In the order of the model's jobs. Release `items` with free(). */
+typedef struct {
+    dfp_job_result *items;
+    size_t count;
+} dfp_job_results;
+
+/* The columns of /runs/N/jobs; the same without the name; and only those that are known before a run. */
+extern const dfp_table dfp_job_table, dfp_job_figure_table, dfp_job_outline_table;
+
+/* With `totals` NULL, only the outline is filled in. */
+void dfp_job_result_derive(dfp_job_result *result, const dfp_model *model, const dfp_job *job,
+                           const dfp_job_totals *totals);
+
+bool dfp_jobs_any_saturated(const dfp_job_results *jobs);
+
+/* Whether a job that repeats has started, and the measuring period holds too few of its rounds. */
+bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model);
+
+/* Brings the open-loop jobs in line with the verdict on the run, and withholds latencies that have no steady value. */
+void dfp_jobs_judge(dfp_job_results *jobs, const dfp_model *model, bool saturated, bool saturation_unknown);
+
+/* Adds the member "jobs", with an object for each under its name. */
+void dfp_jobs_json(dfp_json *json, const dfp_job_results *jobs, const dfp_table *table);
+
+/* The copies of one section, which stand together: those from `first` on. */
+dfp_job_results dfp_jobs_copies(const dfp_job_results *jobs, size_t first);
+/* The mean of the double at `offset`; NaN if any job lacks it, or there is none. */
+double dfp_jobs_mean(dfp_job_results jobs, size_t offset);
+
+/* app/results/job_summary.c: a few lines for each section. */
+void dfp_jobs_print(FILE *out, const dfp_job_results *jobs);
+/* The outlines of a model's jobs. */
+dfp_job_results dfp_jobs_outline(const dfp_model *model);

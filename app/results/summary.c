@@ -1,0 +1,155 @@
+#include "app/results/summary.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "app/results/fault_report.h"
+#include "components/faults.h"
+#include "components/service.h"
+#include "components/source.h"
+#include "core/params/quantity.h"
+
+static void print_latency(FILE *out, const dfp_result *result)
+{
+    if (!dfp_result_has_latency(result)) {
+        fprintf(out, "latency     none: %s\n",
+                result->saturated           ? "past saturation it grows with the length of the run"
+                : result->packets_under_way ? "measured packets were still under way at the end"
+                                            : "no measured packet arrived");
+        return;
+    }
+    fprintf(out, "latency     %smean %.1f ns, median %.1f, 99%% %.1f, most %.1f\n",
+            result->latency_is_lower_bound ? "lower bounds: " : "", result->latency_mean_ns, result->latency_p50_ns,
+            result->latency_p99_ns, result->latency_max_ns);
+    fprintf(out, "paths       %s%.2f hops, %.1f%% detours", result->latency_is_lower_bound ? "lower bounds: " : "",
+            result->hops_mean, 100 * result->nonminimal_fraction);
+    if (!isnan(result->reordered_fraction))
+        fprintf(out, ", %.3g%% reordered", 100 * result->reordered_fraction);
+    fputc('\n', out);
+}
+
+static void print_traffic(FILE *out, const dfp_model *model, const dfp_result *result)
+{
+    fprintf(out, "load        offered %.4f, accepted %.4f: %s\n", result->offered_load, result->accepted_load,
+            result->partial              ? "so far"
+            : result->saturation_unknown ? "the run is too short to tell whether that is saturation"
+            : result->saturated          ? "SATURATED"
+                                         : "not saturated");
+    print_latency(out, result);
+    fprintf(out, "packets     %" PRIu64 " measured", result->packets_measured);
+    if (result->packets_overdue)
+        fprintf(out, "; %" PRIu64 " more had not arrived by the end", result->packets_overdue);
+    fputc('\n', out);
+    if (model->faults)
+        fprintf(out, "losses      %" PRIu64 " packets dropped and %" PRIu64 " resent, in the whole run\n",
+                result->packets_dropped, result->packets_resent);
+    if (model->marks_packets)
+        fprintf(out, "congestion  %" PRIu64 " PFC pauses and %" PRIu64 " ECN marks\n", result->pauses, result->marks);
+    if (result->source_load_max > 0)
+        fprintf(out, "sources     %" PRIu64 " sent %.4f to %.4f, fairness %.3f; the slowest is endpoint %" PRIu64 "\n",
+                result->sources, result->source_load_min, result->source_load_max, result->fairness,
+                result->slowest_source);
+    for (uint32_t i = 0; i < model->class_count; i++)
+        if (model->shape.links[i])
+            fprintf(out, "%-11s %-6s %5.1f%% busy, the busiest %5.1f%%; %4.1f%% stalled\n", i ? "" : "links",
+                    model->topology->link_classes[i], 100 * result->utilisation[i].mean,
+                    100 * result->utilisation[i].most, 100 * result->utilisation[i].stalled);
+}
+
+static void explain_waiting(FILE *out, const dfp_study *study, const dfp_result *result)
+{
+    /* A profile cannot help if it is in use already, or if ranks have too few groups to trade. */
+    const char *unit = dfp_shape_unit_name(&study->model.shape);
+    bool can_rebalance = !study->partition.profile && study->model.shape.units > 2 * result->ranks;
+
+    fprintf(out, "            ranks waited %.0f%% of the time: ", 100 * result->wait_share);
+    if (result->partition.idle_ranks)
+        fprintf(out, "%u have no %s; use fewer\n", result->partition.idle_ranks, unit);
+    else if (result->cpu_share < 0.7)
+        fprintf(out, "they had a core only %.0f%% of it; use no more ranks than free cores\n", 100 * result->cpu_share);
+    else if (result->measured_imbalance > 1.5 && can_rebalance)
+        fprintf(out, "the busiest has %.1f times the mean work; try partition.profile\n", result->measured_imbalance);
+    else if (result->measured_imbalance > 1.5)
+        fprintf(out, "the busiest has %.1f times the mean work; a %s is never split, so use fewer ranks\n",
+                result->measured_imbalance, unit);
+    else
+        fprintf(out, "a window holds only %.0f events a rank; use fewer ranks\n",
+                (double)result->events / (double)(result->ranks * (result->windows ? result->windows : 1)));
+}
+
+static void print_ranks(FILE *out, const dfp_study *study, const dfp_result *result)
+{
+    const dfp_shape *shape = &study->model.shape;
+    uint64_t units = shape->units, most = (units + result->ranks - 1) / result->ranks;
+    /* Counting units gives a bound only where they are alike. */
+    double speed_up = dfp_shape_has_relays(shape) ? (double)result->ranks / result->partition.imbalance
+                                                  : (double)units / (double)most;
+
+    fprintf(out,
+            "ranks       %" PRIu64
+            " by %s: balance %.3f, %.1f%% of the traffic between %ss cut, speed-up at most %.1f\n",
+            result->ranks, study->partitioner->element.name, result->partition.imbalance,
+            100 * result->partition.cut_share, dfp_shape_unit_name(shape), speed_up);
+    if (result->wait_share > 0.5)
+        explain_waiting(out, study, result);
+}
+
+void dfp_summary_print_classes(FILE *out, const dfp_model *model)
+{
+    const dfp_services *services = model->services;
+
+    if (!services)
+        return;
+    const uint32_t routed =
+        model->faults ? (uint32_t)((UINT64_C(1) << model->faults->first_escape_vc) - 1) : UINT32_MAX;
+
+    for (const dfp_service *service = services->items; service < services->items + services->count; service++) {
+        int first = __builtin_ctz(service->vcs), last = first + __builtin_popcount(service->vcs & routed) - 1;
+
+        fprintf(out, "%-11s %s: priority %" PRId64 ", weight %" PRId64 ", %s routing on VC%s %d",
+                service == services->items ? "classes" : "", service->name, service->priority, service->weight,
+                service->routing->element.name, last > first ? "s" : "", first);
+        if (last > first)
+            fprintf(out, " to %d", last);
+        fputc('\n', out);
+    }
+    fprintf(out, "arbitration %s\n", services->arbiter->element.name);
+}
+
+void dfp_summary_print(FILE *out, const dfp_study *study, const dfp_result *result, const dfp_job_results *jobs)
+{
+    const dfp_model *model = &study->model;
+    dfp_text traffic = {0};
+
+    dfp_sources_describe(model, &traffic);
+    fprintf(out, "network     %s: %" PRIu64 " endpoints, %" PRIu64 " routers, %" PRIu64 " groups; lookahead %s\n",
+            model->topology->element.name, result->endpoints, result->routers, result->groups,
+            dfp_format_time(model->lookahead_ps).chars);
+    fprintf(out, "study       %s routing on %u VCs, %s, %s simulated\n", model->routing->element.name, model->vcs,
+            traffic.chars, dfp_format_time((int64_t)(result->end_ns * DFP_PS_PER_NS + 0.5)).chars);
+    free(traffic.chars);
+    dfp_summary_print_classes(out, model);
+    dfp_faults_print(out, model);
+    if (study->finds_warmup)
+        fprintf(out, "warm-up     %s%s\n", dfp_format_time((int64_t)(result->warmup_ns * DFP_PS_PER_NS + 0.5)).chars,
+                result->warmup_too_short ? ", the limit" : "");
+    if (!isnan(result->saturation_load))
+        fprintf(out, "saturation  %g is the highest load carried, in steps of %g\n", result->saturation_load,
+                model->run.saturation_step);
+    dfp_jobs_print(out, jobs);
+    print_traffic(out, model, result);
+    if (result->ranks > 1)
+        print_ranks(out, study, result);
+    fprintf(out, "cost        %.2f s after %.2f s of set-up, %.2f M packets/s, %.0f MB\n", result->run_seconds,
+            result->setup_seconds, (double)result->packets_delivered / result->run_seconds / 1e6,
+            (double)result->peak_memory_bytes / 1e6);
+    fprintf(out, "digest      %s\n", result->digest);
+}
+
+void dfp_summary_flush_notices(dfp_text *notices, bool is_root)
+{
+    for (const char *line = dfp_text_chars(notices); is_root && *line; line += strcspn(line, "\n") + 1)
+        fprintf(stderr, "dfpdes: note: %.*s\n", (int)strcspn(line, "\n"), line);
+    free(notices->chars);
+    *notices = (dfp_text){0};
+}

@@ -1,0 +1,15 @@
+/* A run's results for people to read. */
+#pragma once
+
+#include <stdio.h>
+
+#include "app/results/job_result.h"
+#include "app/results/result.h"
+#include "app/study/study.h"
+
+void dfp_summary_print(FILE *out, const dfp_study *study, const dfp_result *result, const dfp_job_results *jobs);
+/* Prints nothing for a model without service classes. */
+void dfp_summary_print_classes(FILE *out, const dfp_model *model);
+
+/* Empties `notices`, and on the root prints them first. */
+void dfp_summary_flush_notices(dfp_text *notices, bool is_root);

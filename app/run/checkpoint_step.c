@@ -1,0 +1,327 @@
+#include "app/run/checkpoint_step.h"
+
+#include "app/check/estimate.h"
+#include "app/checkpoint/rows.h"
+#include "components/snapshot.h"
+#include "core/util/clock.h"
+
+/* Assumed for saving and for writing results, until a save has been timed. On the slow side. */
+static const double bytes_per_second = 50e6;
+
+/* The position in the journal of the current step's first record of a kind; the journal's length if there is none. */
+static size_t find(const dfp_keeper *keeper, dfp_record_kind kind)
+{
+    size_t i = 0;
+
+    while (i < keeper->journal.count &&
+           (keeper->journal.items[i].kind != kind || keeper->journal.items[i].step != keeper->steps - 1))
+        i++;
+    return i;
+}
+
+static void take_out(dfp_records *journal, size_t first, size_t end)
+{
+    memmove(journal->items + first, journal->items + end, (journal->count - end) * sizeof *journal->items);
+    journal->count -= end - first;
+}
+
+/* The codec has failed if the record could not be read. The caller frees *payload. */
+static dfp_codec open_record(const dfp_keeper *keeper, const dfp_record *record, uint8_t **payload)
+{
+    *payload = dfp_record_read(record);
+    return *payload ? dfp_codec_reading(*payload, record->length, keeper->version)
+                    : (dfp_codec){.restores = true, .failed = true};
+}
+
+/* Format 1 has more of a trial's figures, which nothing needs. */
+static void skip_format_1_figures(dfp_codec *codec)
+{
+    static const dfp_column columns[] = {{"end_ps", DFP_I64}, {"dispersion", DFP_F64}}, backlog = {"backlog", DFP_F64};
+    double figures[DFP_MEASURED_PARTS + 1] = {0};
+
+    dfp_code_rows(codec, &DFP_TABLE(columns, double), figures, 1);
+    dfp_code_rows(codec, &(dfp_table){&backlog, 1, sizeof(double)}, figures, DFP_COUNT(figures));
+}
+
+static void code_result(dfp_codec *codec, dfp_result *result, dfp_job_results *jobs)
+{
+    static const dfp_column columns[] = {
+        DFP_COLUMN(dfp_result, steady, DFP_BOOL, NULL),
+        DFP_COLUMN(dfp_result, lacks_rounds, DFP_BOOL, NULL),
+        DFP_COLUMN(dfp_result, packets_under_way, DFP_U64, NULL),
+        DFP_COLUMN(dfp_result, discarded, DFP_BOOL, NULL),
+    };
+    const size_t job_count = dfp_code_count(codec, jobs ? jobs->count : 0);
+
+    dfp_code_rows(codec, &dfp_summary_table, result, 1);
+    if (dfp_code_since(codec, 2))
+        dfp_code_rows(codec, &DFP_TABLE(columns, dfp_result), result, 1);
+    else
+        skip_format_1_figures(codec);
+    if (!job_count || !dfp_code_check(codec, jobs) || !jobs)
+        return;
+    if (codec->restores)
+        *jobs = (dfp_job_results){DFP_NEW(dfp_job_result, job_count), job_count};
+    dfp_code_rows(codec, &dfp_job_table, jobs->items, job_count);
+}
+
+bool dfp_step_begin(const dfp_run_options *options, dfp_result *result, bool *recalled, dfp_error *error)
+{
+    dfp_keeper *keeper = options->keeper;
+    bool ok = true;
+
+    keeper->steps++;
+    const size_t at = find(keeper, DFP_RECORD_RESULT);
+
+    *recalled = at < keeper->journal.count;
+    if (*recalled) {
+        uint8_t *payload = NULL;
+        dfp_codec codec = open_record(keeper, &keeper->journal.items[at], &payload);
+
+        code_result(&codec, result, options->jobs);
+        ok = !codec.failed || dfp_checkpoint_damaged(keeper->resumed, error);
+        free(payload);
+    }
+    if (*recalled && ok && keeper->version < DFP_SNAPSHOT_VERSION) { /* The next checkpoint has the present format. */
+        take_out(&keeper->journal, at, at + 1);
+        dfp_step_keep_result(options, result);
+    }
+    dfp_comm_broadcast(options->comm, recalled, sizeof *recalled);
+    dfp_comm_broadcast(options->comm, result, sizeof *result);
+    return dfp_comm_agree(options->comm, ok, error);
+}
+
+/* The rows and the last state of a run that is discarded. */
+static void forget_step(dfp_keeper *keeper)
+{
+    dfp_records *journal = &keeper->journal;
+
+    while (journal->count && journal->items[journal->count - 1].step == keeper->steps - 1)
+        keeper->journal_bytes -= journal->items[--journal->count].length;
+}
+
+void dfp_step_keep_result(const dfp_run_options *options, dfp_result *result)
+{
+    dfp_codec codec = {0};
+
+    if (dfp_comm_rank(options->comm) != 0)
+        return;
+    forget_step(options->keeper);
+    code_result(&codec, result, options->jobs);
+    dfp_keeper_note(options->keeper, DFP_RECORD_RESULT, codec.saved.items, codec.saved.count);
+    free(codec.saved.items);
+}
+
+static void code_clock(dfp_run_state *run, dfp_codec *codec)
+{
+    int64_t start_ps = run->network->scheduler.start_ps, until_ps = run->network->scheduler.until_ps;
+
+    DFP_CODE(codec, start_ps);
+    DFP_CODE(codec, until_ps);
+    DFP_CODE(codec, run->stop_ps);
+    DFP_CODE(codec, run->windows);
+    DFP_CODE(codec, run->next_search);
+    DFP_CODE_BELOW(codec, run->earlier_us, INT64_MAX / 2);
+    if (codec->restores && dfp_code_check(codec, 0 <= start_ps && start_ps <= until_ps && until_ps <= run->stop_ps &&
+                                                     run->stop_ps <= run->study->model.stop_ps))
+        dfp_network_rewind(run->network, start_ps, until_ps);
+}
+
+/* Takes what `owner` has coded to the root, and from there into the draft, or without one into the journal. */
+static void put(const dfp_run_state *run, dfp_draft *draft, dfp_record_kind kind, uint32_t owner, dfp_codec *codec)
+{
+    dfp_keeper *keeper = run->options.keeper;
+    size_t length = 0;
+    void *payload = dfp_comm_fetch(run->options.comm, owner, codec->saved.items, codec->saved.count, 1, &length);
+
+    if (run->is_root && draft)
+        dfp_draft_add(draft, (dfp_record){.kind = kind, .step = keeper->steps - 1, .length = length}, payload);
+    else if (run->is_root)
+        dfp_keeper_note(keeper, kind, payload, length);
+    free(payload);
+    codec->saved.count = 0;
+}
+
+static void put_state(dfp_run_state *run, dfp_draft *draft)
+{
+    const uint32_t me = dfp_comm_rank(run->options.comm);
+    const uint64_t earlier_us = run->earlier_us;
+    dfp_codec codec = {0};
+
+    run->earlier_us += (uint64_t)((dfp_wall_seconds() - run->started) * 1e6);
+    code_clock(run, &codec);
+    run->earlier_us = earlier_us;
+    put(run, draft, DFP_RECORD_CLOCK, 0, &codec);
+    for (uint32_t unit = 0; unit < run->study->model.shape.units; unit++) {
+        if (run->rank_of_unit[unit] == me)
+            dfp_snapshot_unit(run->network, unit, &codec);
+        put(run, draft, DFP_RECORD_UNIT, run->rank_of_unit[unit], &codec);
+    }
+    for (uint32_t rank = 0; rank < dfp_comm_size(run->options.comm); rank++) {
+        if (rank == me)
+            dfp_snapshot_counts(run->network, &codec);
+        put(run, draft, DFP_RECORD_COUNTS, rank, &codec);
+    }
+    free(codec.saved.items);
+}
+
+bool dfp_step_save(dfp_run_state *run, dfp_error *error)
+{
+    dfp_keeper *keeper = run->options.keeper;
+    const double started = dfp_wall_seconds();
+    dfp_draft draft = {0};
+
+    if (run->streams)
+        dfp_record_streams(run);
+    if (run->is_root)
+        dfp_keeper_draft(keeper, &draft);
+    put_state(run, &draft);
+    const bool ok = dfp_comm_agree(run->options.comm, !run->is_root || dfp_draft_publish(&draft, error), error);
+
+    keeper->last_saved = run->last_asked = dfp_wall_seconds();
+    if (ok && keeper->last_saved - started > keeper->save_seconds)
+        keeper->save_seconds = keeper->last_saved - started;
+    return ok;
+}
+
+void dfp_step_keep_end(dfp_run_state *run)
+{
+    dfp_record_streams(run);
+    put_state(run, NULL);
+}
+
+/* The root reads the journal's record at *next if it is of that kind, and every rank gets it; else the codec has
+ * failed. Only the root reads, since the ranks need not share a file system. */
+static dfp_codec take(const dfp_run_state *run, size_t *next, dfp_record_kind kind, uint8_t **payload)
+{
+    const dfp_keeper *keeper = run->options.keeper;
+    const dfp_record *record = *next < keeper->journal.count ? &keeper->journal.items[*next] : NULL;
+
+    *payload = record && record->kind == kind ? dfp_record_read(record) : NULL;
+    uint64_t length = *payload ? record->length : UINT64_MAX;
+
+    dfp_comm_broadcast(run->options.comm, &length, sizeof length);
+    if (length == UINT64_MAX)
+        return (dfp_codec){.restores = true, .failed = true};
+    if (!run->is_root)
+        *payload = DFP_NEW(uint8_t, length + 1);
+    dfp_comm_broadcast(run->options.comm, *payload, length);
+    ++*next;
+    return dfp_codec_reading(*payload, length, keeper->version);
+}
+
+static bool was_used_up(const dfp_codec *codec)
+{
+    return !codec->failed && codec->at == codec->end;
+}
+
+/* Every rank takes every record, even after a failure of its own, so that they stay in step. */
+static bool restore_state(dfp_run_state *run, size_t *next)
+{
+    const dfp_records *journal = &run->options.keeper->journal;
+    uint8_t *payload = NULL;
+    dfp_codec codec = take(run, next, DFP_RECORD_CLOCK, &payload);
+
+    code_clock(run, &codec);
+    bool ok = was_used_up(&codec);
+
+    free(payload);
+    for (uint32_t unit = 0; unit < run->study->model.shape.units; unit++) {
+        codec = take(run, next, DFP_RECORD_UNIT, &payload);
+        if (ok && run->rank_of_unit[unit] == dfp_comm_rank(run->options.comm)) {
+            dfp_snapshot_unit(run->network, unit, &codec);
+            ok = was_used_up(&codec);
+        }
+        free(payload);
+    }
+    const size_t first_counts = *next;
+
+    for (; ok && *next < journal->count && journal->items[*next].kind == DFP_RECORD_COUNTS; ++*next) {
+        codec = open_record(run->options.keeper, &journal->items[*next], &payload);
+        dfp_snapshot_counts(run->network, &codec);
+        ok = was_used_up(&codec);
+        free(payload);
+    }
+    return ok && (!run->is_root || *next > first_counts);
+}
+
+bool dfp_step_restore(dfp_run_state *run, dfp_error *error)
+{
+    dfp_keeper *keeper = run->options.keeper;
+    dfp_records *journal = &keeper->journal;
+    const size_t first = find(keeper, DFP_RECORD_CLOCK);
+    size_t next = first;
+    bool holds_state = first < journal->count;
+
+    dfp_comm_broadcast(run->options.comm, &holds_state, sizeof holds_state);
+    if (!holds_state)
+        return true;
+    if (!dfp_comm_agree(run->options.comm, restore_state(run, &next) || dfp_checkpoint_damaged(keeper->resumed, error),
+                        error))
+        return false;
+    if (run->is_root)
+        take_out(journal, first, next);
+    run->replays = true;
+    if (run->streams)
+        dfp_record_streams(run);
+    run->replays = false;
+    return dfp_comm_agree(run->options.comm, !run->replay_failed || dfp_checkpoint_damaged(keeper->resumed, error),
+                          error);
+}
+
+static void replay(dfp_run_state *run, const dfp_record *record, const char *group, const char *name,
+                   const dfp_table *table)
+{
+    uint8_t *payload = NULL;
+    dfp_codec codec = open_record(run->options.keeper, record, &payload);
+    char *saved_name = dfp_restore_text(&codec);
+
+    if (strcmp(saved_name, name) == 0) {
+        const size_t count = dfp_code_count(&codec, 0);
+        void *rows = dfp_alloc(count, table->row_bytes);
+
+        dfp_code_rows(&codec, table, rows, count);
+        if (!codec.failed)
+            dfp_store_append(run->options.store, dfp_run_path(run, group, name).chars, table, rows, count);
+        free(rows);
+    }
+    run->replay_failed |= codec.failed;
+    free(saved_name);
+    free(payload);
+}
+
+void dfp_step_keep_rows(dfp_run_state *run, const char *group, const char *name, const dfp_table *table, void *rows,
+                        size_t count)
+{
+    dfp_keeper *keeper = run->options.keeper;
+    dfp_codec codec = {0};
+
+    for (size_t i = 0; run->replays && run->options.store && i < keeper->journal.count; i++)
+        if (keeper->journal.items[i].kind == DFP_RECORD_ROWS)
+            replay(run, &keeper->journal.items[i], group, name, table);
+    if (!count || run->end_ps != DFP_NEVER)
+        return;
+    dfp_save_text(&codec, name);
+    dfp_code_count(&codec, count);
+    dfp_code_rows(&codec, table, rows, count);
+    dfp_keeper_note(keeper, DFP_RECORD_ROWS, codec.saved.items, codec.saved.count);
+    free(codec.saved.items);
+}
+
+bool dfp_step_is_out_of_time(dfp_run_state *run)
+{
+    const dfp_keeper *keeper = run->options.keeper;
+
+    if (keeper->settings.wall_limit_ps == DFP_UNSET)
+        return false;
+    if (!run->state_bytes)
+        run->state_bytes = (double)dfp_estimate_memory(&run->study->model).full_bytes;
+    const double now = dfp_wall_seconds(), window_seconds = now - run->last_asked;
+    /* A save, and then the results so far. */
+    const double stop_seconds = keeper->save_seconds > 0
+                                    ? 3 * keeper->save_seconds + (double)keeper->journal_bytes / bytes_per_second
+                                    : (run->state_bytes + 2 * (double)keeper->journal_bytes) / bytes_per_second;
+
+    run->last_asked = now;
+    return dfp_keeper_is_out_of_time(keeper, 2 * window_seconds + stop_seconds);
+}

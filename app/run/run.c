@@ -1,0 +1,322 @@
+/* Drives a run from window to window. */
+#include <math.h>
+
+#include "app/run/checkpoint_step.h"
+#include "app/run/gather_jobs.h"
+#include "app/run/interrupt.h"
+#include "app/run/progress.h"
+#include "components/audit.h"
+#include "components/escape.h"
+#include "components/hosts.h"
+#include "core/util/clock.h"
+
+/* What a rank asks of all the others at the end of a window. */
+enum { WANTS_TO_WRITE = 1, WANTS_TO_STOP = 2, HAS_STRANDED = 4, WANTS_TO_SAVE = 8, OUT_OF_TIME = 16 };
+
+/* A search for deadlock reads every waiting packet, so searches thin out, to one in this many windows. */
+enum { FIRST_SEARCH_WINDOWS = 64, MOST_SEARCH_WINDOWS = 1 << 14 };
+
+dfp_short_text dfp_run_path(const dfp_run_state *run, const char *group, const char *table)
+{
+    return dfp_store_run_path(group, run->options.index, table);
+}
+
+static bool build_network(dfp_run_state *run, dfp_error *error)
+{
+    dfp_model model = run->study->model;
+    bool *local = DFP_NEW(bool, model.shape.units);
+
+    for (uint32_t unit = 0; unit < model.shape.units; unit++)
+        local[unit] = run->rank_of_unit[unit] == dfp_comm_rank(run->options.comm);
+    if (!run->streams)
+        model.trace_chance = model.message_chance = 0;
+    run->network = dfp_network_create(&model, local);
+    free(local);
+    return !model.job_count || dfp_hosts_open(run->network, run->streams, error);
+}
+
+static bool nothing_is_stuck(const dfp_run_state *run, int64_t now_ps, const dfp_pulse *pulse, dfp_error *error)
+{
+    dfp_waits mine = {0};
+    size_t count = 0;
+
+    dfp_audit_waits(run->network, pulse->next_ps, &mine);
+    dfp_wait *all = dfp_comm_gather(run->options.comm, mine.items, mine.count, sizeof *all, &count);
+    bool ok = dfp_audit_model_deadlock_free(&run->network->model, all, count, now_ps, error);
+    free(mine.items);
+    free(all);
+    return dfp_comm_agree(run->options.comm, ok, error) &&
+           (!run->network->hosts || dfp_jobs_can_end(run, pulse->next_ps == DFP_NEVER, error));
+}
+
+static bool store_is_sound(const dfp_run_state *run, dfp_error *error)
+{
+    return dfp_comm_agree(run->options.comm, !run->options.store || dfp_store_check(run->options.store, error), error);
+}
+
+static bool run_unit_timed(dfp_run_state *run)
+{
+    dfp_scheduler *scheduler = &run->network->scheduler;
+
+    if (scheduler->due_done == scheduler->due.count)
+        return false;
+    uint32_t unit = scheduler->due.items[scheduler->due_done];
+    uint64_t events_before = scheduler->agendas[unit].events_run;
+    double started = dfp_wall_seconds();
+
+    dfp_scheduler_run_unit(scheduler);
+    *DFP_PUSH(run->window_costs) = (dfp_window_cost){
+        scheduler->start_ps, unit, scheduler->agendas[unit].events_run - events_before, dfp_wall_seconds() - started};
+    return true;
+}
+
+/* The root's clock decides. A step runs at least one window, so that even a limit that is too short lets it advance. */
+static uint32_t wishes_of_keeper(dfp_run_state *run, bool ran)
+{
+    if (!run->options.keeper || !run->is_root || !ran)
+        return 0;
+    return (dfp_step_is_out_of_time(run) ? OUT_OF_TIME : 0U) |
+           (dfp_keeper_is_due(run->options.keeper) ? WANTS_TO_SAVE : 0U);
+}
+
+/* Runs the open window's units, if there is one, and hears from all ranks. */
+static dfp_pulse run_window(dfp_run_state *run, dfp_exchange *exchange, bool is_open)
+{
+    dfp_network *network = run->network;
+    bool must_finish = run->options.keeper != NULL; /* Only whole windows can be saved. */
+    bool timed = run->streams && run->study->output.window_profile;
+
+    while ((must_finish || !dfp_interrupted()) &&
+           (timed ? run_unit_timed(run) : dfp_scheduler_run_unit(&network->scheduler)))
+        dfp_exchange_pump(exchange);
+    if (!run->streams)
+        network->stats.finished.count = 0;
+
+    return dfp_exchange_finish(
+        exchange,
+        (dfp_pulse){
+            .outstanding = network->model.ends_with_jobs ? dfp_hosts_active(network) : network->stats.outstanding,
+            .progress = network->stats.totals.delivered,
+            .flags = wishes_of_keeper(run, is_open) | (dfp_streams_are_full(run) ? WANTS_TO_WRITE : 0) |
+                     (dfp_interrupted() ? WANTS_TO_STOP : 0) |
+                     (network->escape && network->escape->stranding.time_ps ? HAS_STRANDED : 0),
+        });
+}
+
+/* DFP_NEVER while the run must go on. Jobs that have nothing under way have either finished or are stuck. */
+static int64_t detected_end_ps(const dfp_model *model, const dfp_pulse *pulse, int64_t now_ps)
+{
+    if (model->ends_with_jobs)
+        return pulse->outstanding && pulse->next_ps != DFP_NEVER ? DFP_NEVER : now_ps;
+    /* An open-loop source is outstanding until its last measured packet, but a job cannot tell which that is. */
+    const bool jobs_may_send = model->job_count && pulse->next_ps < model->measure_end_ps;
+
+    return pulse->outstanding || jobs_may_send ? DFP_NEVER : dfp_max(now_ps, model->measure_end_ps);
+}
+
+/* Saves if anything asks for that, and fails with DFP_STOPPED if it asks to stop too. */
+static bool attend_to_keeper(dfp_run_state *run, uint32_t flags, dfp_result *result, dfp_error *error)
+{
+    dfp_keeper *keeper = run->options.keeper;
+    const int64_t now_ps = run->network->scheduler.until_ps, stop_at_ps = keeper->settings.stop_at_ps;
+    const char *reason = flags & WANTS_TO_STOP ? "a signal" : flags & OUT_OF_TIME ? "checkpoint.wall_limit" : NULL;
+    const char *stage = run->options.progress->stage;
+
+    if (!reason && !run->options.is_trial && stop_at_ps != DFP_UNSET && now_ps >= stop_at_ps)
+        reason = "checkpoint.stop_at";
+    if (!reason && !(flags & WANTS_TO_SAVE))
+        return true;
+    const double started = dfp_wall_seconds();
+    const bool saved = dfp_step_save(run, error);
+
+    result->output_seconds += dfp_wall_seconds() - started;
+    if (!saved && reason)
+        return DFP_FAIL(error, DFP_FAILED, "stopped by %s, but %s; any earlier checkpoint is unharmed", reason,
+                        error->message);
+    if (!saved && run->is_root) {
+        dfp_progress_clear(run->options.progress);
+        fprintf(stderr, "dfpdes: warning: %s; the run goes on, and any earlier checkpoint is unharmed\n",
+                error->message);
+    }
+    keeper->stopped = reason != NULL;
+    return !reason || DFP_FAIL(error, DFP_STOPPED, "stopped by %s at %s of simulated time%s%s", reason,
+                               dfp_format_time(now_ps).chars, stage ? ", while " : "", stage ? stage : "");
+}
+
+static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *result, dfp_error *error)
+{
+    const dfp_model *model = &run->study->model;
+    const dfp_keeper *keeper = run->options.keeper;
+    dfp_pulse pulse;
+    bool ok = true;
+
+    dfp_progress_begin_run(run->options.progress);
+    for (const uint64_t first = run->windows;; run->windows++) {
+        pulse = run_window(run, exchange, run->windows > first);
+        int64_t now_ps = run->network->scheduler.until_ps;
+
+        if (pulse.flags & WANTS_TO_STOP && !keeper)
+            ok = DFP_FAIL(error, DFP_STOPPED, "interrupted at %s of simulated time", dfp_format_time(now_ps).chars);
+        if (ok && pulse.flags & HAS_STRANDED)
+            ok = dfp_nobody_is_cut_off(run, error);
+        if (ok && pulse.flags & WANTS_TO_WRITE) {
+            double started = dfp_wall_seconds();
+
+            dfp_record_streams(run);
+            ok = store_is_sound(run, error);
+            result->output_seconds += dfp_wall_seconds() - started;
+        }
+        if (ok && run->windows == run->next_search) {
+            ok = nothing_is_stuck(run, now_ps, &pulse, error);
+            run->next_search += (uint64_t)dfp_min((int64_t)run->next_search, MOST_SEARCH_WINDOWS);
+        }
+        run->stop_ps = dfp_min(run->stop_ps, detected_end_ps(model, &pulse, now_ps));
+        if (!ok || pulse.next_ps >= run->stop_ps)
+            break;
+        if (keeper && !attend_to_keeper(run, pulse.flags, result, error))
+            return false;
+        dfp_progress_show(run->options.progress, now_ps, model->ends_with_jobs ? DFP_NEVER : model->measure_end_ps,
+                          run->stop_ps, pulse.progress);
+        dfp_network_open_window(run->network, pulse.next_ps, run->stop_ps);
+    }
+    if (ok && model->ends_with_jobs && run->stop_ps == model->stop_ps)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "the jobs do not end within the limit of %s of simulated time",
+                        dfp_format_time(run->stop_ps).chars);
+    return ok && nothing_is_stuck(run, run->stop_ps, &pulse, error);
+}
+
+static void discard(const dfp_run_state *run)
+{
+    if (run->options.store) {
+        dfp_store_remove(run->options.store, dfp_run_path(run, "runs", "").chars);
+        dfp_store_remove(run->options.store, dfp_run_path(run, "host", "").chars);
+    }
+}
+
+/* Adds up the ranks' counts on the root, checks them, and writes the tables. */
+static bool conclude(dfp_run_state *run, dfp_result *result, dfp_error *error)
+{
+    const dfp_comm *comm = run->options.comm;
+    const dfp_model *model = &run->network->model;
+    size_t ranks = 0;
+
+    (result->partial ? dfp_audit_finish_early : dfp_audit_finish)(run->network, run->end_ps);
+    dfp_usage my_usage = dfp_usage_survey(run->network);
+    dfp_usage *usage = dfp_comm_gather(comm, &my_usage, 1, sizeof my_usage, &ranks);
+    dfp_totals *totals = dfp_comm_gather(comm, &run->network->stats.totals, 1, sizeof *totals, &ranks);
+
+    for (size_t rank = 1; rank < ranks; rank++) {
+        dfp_usage_merge(usage, &usage[rank]);
+        dfp_totals_merge(totals, &totals[rank]);
+    }
+    dfp_job_results jobs = model->job_count ? dfp_jobs_gather(run->network, comm) : (dfp_job_results){0};
+
+    if (run->is_root) {
+        result->lacks_rounds = dfp_jobs_lack_rounds(&jobs, model);
+        result->has_saturated_job = dfp_jobs_any_saturated(&jobs);
+        dfp_result_derive(result, model, totals, usage, run->end_ps);
+        dfp_jobs_judge(&jobs, model, result->saturated, result->saturation_unknown);
+    }
+    bool ok = dfp_comm_agree(comm, !run->is_root || dfp_audit_conserved(model, totals, error), error);
+
+    dfp_comm_broadcast(comm, result, sizeof *result);
+    result->discarded =
+        !result->partial && run->options.keeps && !run->options.keeps(run->options.keeps_context, result);
+    if (ok && run->options.jobs && !result->discarded)
+        *run->options.jobs = jobs;
+    else
+        free(jobs.items);
+    if (result->discarded) {
+        discard(run);
+    } else if (ok && run->options.records) {
+        double started = dfp_wall_seconds();
+
+        dfp_record_streams(run);
+        dfp_record_tables(run, totals, dfp_result_has_latency(result));
+        if (model->job_count)
+            dfp_record_jobs(run);
+        if (run->is_root)
+            dfp_store_finish(run->options.store, dfp_run_path(run, "runs", "").chars);
+        result->output_seconds += dfp_wall_seconds() - started;
+    }
+    free(usage);
+    free(totals);
+    return ok;
+}
+
+static void mark_end(dfp_run_state *run, bool finished, dfp_result *result)
+{
+    const dfp_keeper *keeper = run->options.keeper;
+    const bool is_kept = keeper && !run->options.is_trial;
+
+    if (finished && is_kept && run->study->model.run.slowdown)
+        dfp_step_keep_end(run);
+    result->windows = run->windows;
+    result->partial = is_kept && keeper->stopped;
+    run->end_ps = finished ? run->stop_ps : dfp_max(run->network->scheduler.until_ps, 1);
+}
+
+static bool build_and_run(dfp_run_state *run, double started, dfp_result *result, dfp_error *error)
+{
+    const dfp_keeper *keeper = run->options.keeper;
+
+    /* Agreeing also keeps one rank's set-up from counting as another's waiting. */
+    if (!dfp_comm_agree(run->options.comm, build_network(run, error), error) ||
+        (keeper && !dfp_step_restore(run, error))) {
+        dfp_config_locate(run->study->config, error);
+        dfp_network_free(run->network);
+        return false;
+    }
+    dfp_exchange *exchange = dfp_exchange_create(run->options.comm, &run->network->scheduler, run->rank_of_unit);
+
+    result->setup_seconds = dfp_wall_seconds() - started;
+
+    run->started = run->last_asked = dfp_wall_seconds();
+    clock_t cpu_before = clock();
+    bool ok = simulate(run, exchange, result, error);
+    double cpu_seconds = (double)(clock() - cpu_before) / CLOCKS_PER_SEC;
+    dfp_exchange_costs costs = dfp_exchange_cost(exchange);
+    result->run_seconds = dfp_wall_seconds() - started - result->setup_seconds;
+    dfp_exchange_free(exchange);
+
+    mark_end(run, ok, result);
+    bool concluded = (ok || result->partial) && conclude(run, result, error);
+
+    if (concluded && !result->discarded) {
+        dfp_record_host(run, &costs, cpu_seconds, result);
+        if (run->options.store)
+            dfp_store_finish(run->options.store, dfp_run_path(run, "host", "").chars);
+        dfp_comm_broadcast(run->options.comm, result, sizeof *result);
+    }
+    dfp_network_free(run->network);
+    concluded = concluded && store_is_sound(run, error);
+    result->partial &= concluded;
+    return ok && concluded;
+}
+
+bool dfp_run(const dfp_study *study, const dfp_run_options *options, dfp_result *result, dfp_text *notices,
+             dfp_error *error)
+{
+    dfp_run_state run = {study,
+                         *options,
+                         dfp_comm_rank(options->comm) == 0,
+                         .end_ps = DFP_NEVER,
+                         .streams = options->records || (options->keeper && !options->is_trial),
+                         .stop_ps = study->model.stop_ps,
+                         .next_search = FIRST_SEARCH_WINDOWS};
+    double started = dfp_wall_seconds();
+    bool recalled = false;
+
+    memset(result, 0, sizeof *result);
+    if (options->keeper && !dfp_step_begin(options, result, &recalled, error))
+        return false;
+    if (recalled)
+        return true;
+    result->trial_seconds = options->trial_seconds;
+    bool ok = dfp_place_units(&run, &result->partition, notices, error) && build_and_run(&run, started, result, error);
+    if (ok && options->keeper && (options->is_trial || result->discarded))
+        dfp_step_keep_result(options, result);
+    free(run.rank_of_unit);
+    free(run.window_costs.items);
+    return ok;
+}

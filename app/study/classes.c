@@ -1,0 +1,264 @@
+#include "app/study/classes.h"
+
+#include <string.h>
+
+#include "app/config/subsections.h"
+#include "components/router.h"
+#include "components/service.h"
+#include "components/stats.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
+
+#define DEFAULT_SECTION "class." DFP_DEFAULT_CLASS
+/* A name becomes part of the names of columns and tables. */
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+enum { MAX_NAME = 24 };
+
+static const dfp_param class_params[] = {
+    {"priority", DFP_INTEGER, offsetof(dfp_service, priority), "0",
+     "Under arbitration.policy = priority, the higher goes first.", .min = "-1000000", .max = "1000000"},
+    {"weight", DFP_INTEGER, offsetof(dfp_service, weight), "1",
+     "Under arbitration.policy = weighted, its part of a contested link's bytes.", .min = "1", .max = "1000000"},
+    {0},
+};
+
+const dfp_section dfp_class_section = {
+    "class.NAME",
+    "A service class, with its own VCs on every link. With algorithm and that routing's keys it has its own routing; "
+    "without, that of [routing]. Open-loop traffic and jobs that name no class are in [class.default].",
+    class_params};
+
+const dfp_section dfp_arbitration_section = {
+    "arbitration",
+    "Which service class sends next on a link. The default is weighted if a class has a weight and none a priority.",
+    NULL,
+    "arbitration",
+    "policy",
+    "priority"};
+
+typedef struct {
+    dfp_model *model;
+    dfp_config *config;
+    const dfp_registry *registry;
+    dfp_text *notices;
+    dfp_error *error;
+    bool has_priorities, has_weights;
+} reader;
+
+/* Completes a refusal. */
+static bool locate(const reader *from)
+{
+    dfp_config_locate(from->config, from->error);
+    return false;
+}
+
+static bool read_class(reader *from, const char *section)
+{
+    dfp_services *services = from->model->services;
+    const char *name = strchr(section, '.') + 1;
+
+    if (services->count == DFP_MAX_SERVICES)
+        return DFP_REFUSE(from->error, section, "a run may have %d classes at most, the default class included",
+                          DFP_MAX_SERVICES) ||
+               locate(from);
+    if (strlen(name) > MAX_NAME || name[strspn(name, NAME_LETTERS)])
+        return DFP_REFUSE(from->error, section, "a class's name is up to %d letters, digits, - and _", MAX_NAME) ||
+               locate(from);
+
+    dfp_service *service = &services->items[services->count++];
+    *service = (dfp_service){name, "routing", .routing = from->model->routing, from->model->routing_self};
+    from->has_priorities |= dfp_config_has_key(from->config, section, "priority");
+    from->has_weights |= dfp_config_has_key(from->config, section, "weight");
+    if (dfp_config_has_key(from->config, section, "algorithm")) {
+        const dfp_section choice = {.name = section, .slot = "routing", .selector = "algorithm"};
+        dfp_instance chosen = {0};
+
+        if (!dfp_config_choose(from->config, &choice, from->registry, &chosen, from->error))
+            return false;
+        service->routing_section = section;
+        service->routing = (const dfp_routing *)chosen.element;
+        service->routing_self = chosen.self;
+    }
+    return dfp_config_bind(from->config, section, NULL, class_params, NULL, service, from->error);
+}
+
+static bool is_in(const dfp_job *job, const char *name)
+{
+    return dfp_name_equal(job->class_name, name);
+}
+
+static bool has_members(const dfp_model *model, const char *name)
+{
+    for (size_t i = 0; i < model->job_count; i++)
+        if (is_in(&model->jobs[i], name))
+            return true;
+    return !model->no_traffic && dfp_name_equal(name, DFP_DEFAULT_CLASS);
+}
+
+/* The default class comes first, and takes no VCs unless it is used or has a section. */
+static bool read_classes(reader *from, const char *const *sections, size_t count)
+{
+    if ((has_members(from->model, DFP_DEFAULT_CLASS) || dfp_config_has_section(from->config, DEFAULT_SECTION)) &&
+        !read_class(from, DEFAULT_SECTION))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if (!dfp_name_equal(sections[i], DEFAULT_SECTION) && !read_class(from, sections[i]))
+            return false;
+    return true;
+}
+
+static bool enrol(const reader *from, dfp_job *job)
+{
+    const dfp_services *services = from->model->services;
+    dfp_nearest nearest = {.wanted = job->class_name};
+    dfp_text key = {0};
+
+    if (!services && is_in(job, DFP_DEFAULT_CLASS))
+        return true;
+    dfp_nearest_offer(&nearest, DFP_DEFAULT_CLASS);
+    for (uint32_t i = 0; services && i < services->count; i++) {
+        job->service_class = i;
+        if (is_in(job, services->items[i].name))
+            return true;
+        dfp_nearest_offer(&nearest, services->items[i].name);
+    }
+    dfp_text_add(&key, "%s.class", job->section);
+    dfp_error_blame(from->error, key.chars, "there is no [class.%s] (the nearest class is %s)",
+                    dfp_format_excerpt(job->class_name).chars, nearest.best ? nearest.best : DFP_DEFAULT_CLASS);
+    free(key.chars);
+    return locate(from);
+}
+
+/* The job is enrolled, and so has a routing. */
+static bool find_routing_mode(const reader *from, dfp_job *job)
+{
+    const dfp_services *services = from->model->services;
+    const dfp_routing *routing = services ? services->items[job->service_class].routing : from->model->routing;
+    const dfp_param modes = {"routing_mode", DFP_CHOICE, .choices = routing->modes};
+    dfp_error problem = {0};
+    int position = 0;
+
+    if (!job->routing_mode_name)
+        return true;
+    if (!routing->modes) {
+        dfp_error_set(&problem, DFP_BAD_INPUT, "%s routing has no modes", routing->element.name);
+    } else if (dfp_param_parse(&modes, job->routing_mode_name, &position, &problem)) {
+        job->routing_mode = (uint32_t)position + 1;
+        return true;
+    }
+    return DFP_REFUSE(from->error, dfp_key_in(job->section, modes.name).chars, "%s", problem.message) || locate(from);
+}
+
+static bool read_arbiter(const reader *from)
+{
+    dfp_section section = dfp_arbitration_section;
+    dfp_instance chosen = {0};
+
+    if (from->has_weights && !from->has_priorities)
+        section.initial_element = "weighted";
+    if (!dfp_config_choose(from->config, &section, from->registry, &chosen, from->error))
+        return false;
+    from->model->services->arbiter = (const dfp_arbiter *)chosen.element;
+    from->model->services->arbiter_self = chosen.self;
+    return true;
+}
+
+/* A commitment cannot be recalled, so arbitration needs a horizon. Binding again shows it in the stored text. */
+static bool bound_horizon(const reader *from)
+{
+    dfp_param_type type = DFP_TIME;
+    const dfp_preset presets[] = {{"horizon", dfp_config_value(from->config, "router", "delay", &type)}, {0}};
+
+    if (dfp_router_pauses(from->model))
+        return true;
+    if (!dfp_config_bind(from->config, "router", NULL, dfp_router_params, presets, &from->model->router, from->error))
+        return false;
+    if (from->model->router.horizon_ps == DFP_UNSET)
+        dfp_notice(from->notices, "router.horizon: is unbounded, so a router sends packets that have credit in the "
+                                  "order of their arrival, whatever their class");
+    return true;
+}
+
+typedef DFP_ARRAY(dfp_counter) counter_list;
+
+/* Appends a routing's counters as CLASS.NAME, and returns the position of the first. */
+static size_t add_counters(dfp_config *config, const char *class_name, const dfp_counter *counters, counter_list *all)
+{
+    size_t first = all->count;
+
+    for (; counters && counters->name; counters++) {
+        dfp_counter counter = *counters;
+        dfp_text name = {0};
+
+        dfp_text_add(&name, "%s.%s", class_name, counter.name);
+        counter.name = dfp_settings_own(dfp_config_settings(config), name.chars);
+        *DFP_PUSH(*all) = counter;
+    }
+    return first;
+}
+
+static const dfp_counter *close_list(dfp_config *config, counter_list *list)
+{
+    *DFP_PUSH(*list) = (dfp_counter){0};
+    dfp_settings_own(dfp_config_settings(config), (char *)list->items);
+    return list->items;
+}
+
+static bool join_routings(const reader *from)
+{
+    dfp_services *services = from->model->services;
+    counter_list counters = {0}, gauges = {0};
+
+    for (dfp_service *service = services->items; service < services->items + services->count; service++) {
+        service->first_counter =
+            add_counters(from->config, service->name, service->routing->element.counters, &counters);
+        service->first_gauge = add_counters(from->config, service->name, service->routing->element.gauges, &gauges);
+    }
+    const size_t gauge_count = gauges.count;
+    services->routing = dfp_services_routing;
+    services->routing.element.counters = close_list(from->config, &counters);
+    services->routing.element.gauges = close_list(from->config, &gauges);
+    from->model->routing = &services->routing;
+    from->model->routing_self = services;
+    return gauge_count <= DFP_MAX_GAUGES ||
+           DFP_REFUSE(from->error, "routing", "the classes' routings have %zu gauges together, and %d can be recorded",
+                      gauge_count, DFP_MAX_GAUGES) ||
+           locate(from);
+}
+
+static void notice_unused(const reader *from)
+{
+    const dfp_services *services = from->model->services;
+    bool inherits = false;
+
+    for (const dfp_service *service = services->items; service < services->items + services->count; service++) {
+        inherits |= service->routing_self == from->model->routing_self;
+        if (!has_members(from->model, service->name))
+            dfp_notice(from->notices, "class.%s: nothing is in this class, so its VCs stay empty", service->name);
+    }
+    if (!inherits && dfp_config_has_section(from->config, "routing"))
+        dfp_notice(from->notices, "routing: has no effect, as every class has its own algorithm");
+}
+
+bool dfp_study_read_classes(dfp_model *model, dfp_config *config, const dfp_registry *registry, dfp_text *notices,
+                            dfp_error *error)
+{
+    reader from = {model, config, registry, notices, error};
+    size_t count = 0;
+    const char *const *sections = dfp_config_subsections(config, "class", &count);
+
+    if (count) {
+        model->services = dfp_config_alloc(config, 1, sizeof *model->services);
+        if (!read_classes(&from, sections, count))
+            return false;
+    }
+    for (size_t i = 0; i < model->job_count; i++)
+        if (!enrol(&from, &model->jobs[i]) || !find_routing_mode(&from, &model->jobs[i]))
+            return false;
+    if (!count)
+        return !dfp_config_has_section(config, dfp_arbitration_section.name) ||
+               DFP_REFUSE(error, dfp_arbitration_section.name, "there is no [class.NAME] to arbitrate for") ||
+               locate(&from);
+    notice_unused(&from);
+    return read_arbiter(&from) && bound_horizon(&from) && join_routings(&from);
+}

@@ -1,0 +1,215 @@
+#include "app/study/faults.h"
+
+#include "app/config/subsections.h"
+#include "components/faults.h"
+#include "core/params/blank.h"
+#include "core/params/quantity.h"
+#include "elements/placement/endpoint_list.h"
+
+/* What [faults] fills: a set like any other, and what all sets share. */
+typedef struct {
+    dfp_fault_set set;
+    dfp_faults shared;
+} main_section;
+
+#define IN_SET(field) offsetof(dfp_fault_set, field)
+#define SHARED(field) offsetof(main_section, shared.field)
+
+// clang-format off
+#define SET_PARAMS \
+    {"global_links", DFP_FRACTION, IN_SET(global_share), "0", \
+     "The share of the cables between groups that is drawn at random, rounded to a whole number."}, \
+    {"local_links", DFP_FRACTION, IN_SET(local_share), "0", "The same for the other cables between routers."}, \
+    {"host_links", DFP_FRACTION, IN_SET(host_share), "0", "The same for the cables to NICs."}, \
+    {"routers", DFP_FRACTION, IN_SET(router_share), "0", "The same for routers, each with all its cables."}, \
+    {"link_list", DFP_STRING, IN_SET(link_list), "none", \
+     "Cables by name: 3-17 is all those between two routers, and 3:9 the one at a router's port.", .word = "none"}, \
+    {"router_list", DFP_STRING, IN_SET(router_list), "none", "Routers by number, such as 0, 4-7.", .word = "none"}, \
+    {"at", DFP_TIME, IN_SET(at_ps), "0s", "When they fail or slow down, in both directions.", .max = "100000s"}, \
+    {"until", DFP_TIME, IN_SET(until_ps), "never", "When they recover.", .max = "100000s", .word = "never"}, \
+    {"speed", DFP_FRACTION, IN_SET(speed), "0", \
+     "The share of their rate that is left. At 0 they have failed, and lose what is sent."}, \
+    {"seed", DFP_INTEGER, IN_SET(seed), "run", "The random choices draw from it. With run: run.seed.", .word = "run"}
+// clang-format on
+
+static const dfp_param set_params[] = {SET_PARAMS, {0}};
+
+static const dfp_param main_params[] = {
+    SET_PARAMS,
+    {"notice_delay", DFP_TIME, SHARED(notice_ps), "1us",
+     "Until routers learn that a link other than their own has failed or recovered. What is down at 0s is known at "
+     "once.",
+     .max = "100000s"},
+    {"resend_delay", DFP_TIME, SHARED(resend_ps), "10us",
+     "From the loss of a job's packet until its NIC sends it again; at least the lookahead.", .max = "100000s"},
+    {"escape_vcs", DFP_INTEGER, SHARED(escape_vcs), "auto",
+     "The VCs that are added for packets that go round a fault. With auto: enough for any of the topology's detours, "
+     "and at least 4, as far as the limit of 32 VCs in all allows.",
+     .min = "1", .max = "31", .word = "auto"},
+    {"cut_off", DFP_CHOICE, SHARED(cut_off), "stop",
+     "What open-loop traffic to or from an endpoint that is cut off for good does: stop the run with status 3, or get "
+     "dropped. A job's always stops it.",
+     .choices = "stop|drop"},
+    {0},
+};
+
+const dfp_section dfp_faults_section = {"faults", "Links and routers that fail, slow down or recover.", main_params};
+const dfp_section dfp_fault_section = {"fault.NAME", "A further set of faults, with times of its own.", set_params};
+
+static bool names_something(const dfp_fault_set *set)
+{
+    return set->global_share > 0 || set->local_share > 0 || set->host_share > 0 || set->router_share > 0 ||
+           set->link_list || set->router_list;
+}
+
+static bool check_set(const dfp_fault_set *set, dfp_error *error)
+{
+    const double slowest = 1e-3;
+
+    if (set->until_ps != DFP_UNSET && set->until_ps <= set->at_ps)
+        return DFP_REFUSE(error, dfp_key_in(set->section, "until").chars, "must be later than at, which is %s",
+                          dfp_format_time(set->at_ps).chars);
+    return set->speed == 0 || set->speed >= slowest ||
+           DFP_REFUSE(error, dfp_key_in(set->section, "speed").chars, "must be 0, or at least 0.1%%");
+}
+
+/* A share of 0, as a sweep's first point, needs no notice. */
+static void keep_if_used(dfp_faults *faults, const dfp_fault_set *set, const dfp_config *config, bool may_be_empty,
+                         dfp_text *notices)
+{
+    static const char *const shares[] = {"global_links", "local_links", "host_links", "routers"};
+
+    if (names_something(set) && set->speed < 1) {
+        faults->sets[faults->set_count++] = *set;
+        return;
+    }
+    for (size_t i = 0; i < DFP_COUNT(shares); i++)
+        may_be_empty |= dfp_config_has_key(config, set->section, shares[i]);
+    if (!may_be_empty && !names_something(set))
+        dfp_notice(notices, "%s: names no link and no router, so it has no effect", set->section);
+}
+
+/* For the topology's dead cables. Binding would put [faults] into every run's stored configuration. */
+static bool take_defaults(main_section *given, dfp_error *error)
+{
+    for (const dfp_param *param = main_params; param->name; param++)
+        if (!dfp_param_parse(param, dfp_param_initial(param, NULL), given, error))
+            return false;
+    return true;
+}
+
+bool dfp_study_read_faults(dfp_model *model, dfp_config *config, dfp_text *notices, dfp_error *error)
+{
+    size_t count = 0;
+    const char *const *sections = dfp_config_subsections(config, "fault", &count);
+    const bool is_given = count || dfp_config_has_section(config, dfp_faults_section.name);
+    main_section *given = dfp_config_alloc(config, 1, sizeof *given);
+    dfp_faults *faults = &given->shared;
+
+    if (is_given ? !dfp_config_bind(config, dfp_faults_section.name, NULL, main_params, NULL, given, error)
+                 : !take_defaults(given, error))
+        return false;
+    faults->sets = dfp_config_alloc(config, count + 2, sizeof *faults->sets);
+    for (size_t i = 0; is_given && i <= count; i++) {
+        dfp_fault_set set = given->set;
+
+        set.section = i ? sections[i - 1] : dfp_faults_section.name;
+        if (i && !dfp_config_bind(config, set.section, NULL, set_params, NULL, &set, error))
+            return false;
+        if ((i >= DFP_MAX_FAULT_SETS &&
+             !DFP_REFUSE(error, set.section, "a run may have %d sets of faults at most", DFP_MAX_FAULT_SETS)) ||
+            !check_set(&set, error)) {
+            dfp_config_locate(config, error);
+            return false;
+        }
+        keep_if_used(faults, &set, config, !i && count, notices);
+    }
+    model->faults = faults;
+    return true;
+}
+
+static bool read_number(const char **at, uint64_t *number)
+{
+    const size_t length = dfp_quantity_scan_whole(*at, number);
+
+    *at += length;
+    return length > 0;
+}
+
+/* An item is ROUTER-ROUTER or ROUTER:PORT. The error lacks its place. */
+static bool add_cables(const dfp_model *model, uint16_t set, const char *item, int length, dfp_faulty_ports *chosen,
+                       dfp_error *error)
+{
+    const char *at = item;
+    const size_t before = chosen->count;
+    uint64_t router = 0, other = 0;
+    const int mark = read_number(&at, &router) ? (unsigned char)*at : 0;
+    const dfp_short_text shown = dfp_format_span(item, (size_t)length);
+
+    if ((mark != '-' && mark != ':') || (at++, !read_number(&at, &other)) || at != item + length)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "\"%s\" is not ROUTER-ROUTER or ROUTER:PORT, without blanks",
+                        shown.chars);
+    if (router >= model->shape.routers || (mark == '-' && other >= model->shape.routers))
+        return DFP_FAIL(error, DFP_BAD_INPUT, "\"%s\" is outside the network, whose routers are 0 to %u", shown.chars,
+                        model->shape.routers - 1);
+    for (uint32_t port = 0; port < model->topology->ports(model->topology_self, (uint32_t)router); port++) {
+        const dfp_peer peer = model->topology->peer(model->topology_self, (uint32_t)router, port);
+
+        if (peer.connected && other == (mark == '-' ? peer.node : port))
+            *DFP_PUSH(*chosen) = (dfp_faulty_port){(uint32_t)router, (uint16_t)port, set};
+    }
+    return chosen->count > before ||
+           DFP_FAIL(error, DFP_BAD_INPUT, "there is no cable \"%s\"; the links table of a run's results lists them",
+                    shown.chars);
+}
+
+static bool add_link_list(const dfp_model *model, uint16_t set, const char *list, dfp_faulty_ports *chosen,
+                          dfp_error *error)
+{
+    static const char separators[] = ", \t";
+    char *plain = dfp_blank_simplify(dfp_strdup(list));
+    bool ok = plain[strspn(plain, separators)] || DFP_FAIL(error, DFP_BAD_INPUT, "names no cable; write none for that");
+
+    for (const char *at = plain; ok && *(at += strspn(at, separators)); at += strcspn(at, separators))
+        ok = add_cables(model, set, at, (int)strcspn(at, separators), chosen, error);
+    free(plain);
+    return ok;
+}
+
+static bool add_listed(const dfp_model *model, uint16_t index, dfp_faulty_ports *chosen, dfp_error *error)
+{
+    const dfp_fault_set *set = &model->faults->sets[index];
+    dfp_endpoint_list routers = {0};
+    dfp_error problem = {0};
+
+    if (set->link_list && !add_link_list(model, index, set->link_list, chosen, &problem))
+        return DFP_REFUSE(error, dfp_key_in(set->section, "link_list").chars, "%s", problem.message);
+    bool ok = !set->router_list ||
+              dfp_number_list_parse(set->router_list, model->shape.routers, "router", &routers, &problem);
+
+    for (size_t i = 0; ok && i < routers.count; i++)
+        dfp_faults_add_router(model, index, routers.items[i], chosen);
+    free(routers.items);
+    return ok || DFP_REFUSE(error, dfp_key_in(set->section, "router_list").chars, "%s", problem.message);
+}
+
+bool dfp_study_place_faults(const dfp_model *model, dfp_config *config, dfp_text *notices, dfp_error *error)
+{
+    dfp_faults *faults = model->faults;
+    dfp_faulty_ports chosen = {0};
+
+    if (!faults)
+        return true;
+    for (size_t i = 0; i < faults->set_count; i++) {
+        if (!add_listed(model, (uint16_t)i, &chosen, error)) {
+            free(chosen.items);
+            return false;
+        }
+        dfp_faults_draw(model, (uint16_t)i, &chosen, notices);
+    }
+    dfp_faults_plan(model, chosen);
+    dfp_settings_own(dfp_config_settings(config), (char *)faults->ports);
+    dfp_settings_own(dfp_config_settings(config), (char *)faults->first_port);
+    dfp_settings_own(dfp_config_settings(config), (char *)faults->changes_ps);
+    return true;
+}

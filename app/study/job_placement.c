@@ -1,0 +1,255 @@
+/* Gives each job its size and its endpoints: first the jobs that name theirs, then the others in the order of their
+ * sections. */
+#include <string.h>
+
+#include "app/config/subsections.h"
+#include "app/study/jobs.h"
+#include "core/params/quantity.h"
+
+typedef struct {
+    const dfp_job_requests *requests;
+    dfp_model *model;
+    dfp_config *config;
+    dfp_machine machine;
+    dfp_text *notices;
+    dfp_error *error;
+} placer;
+
+/* A whole number counts nodes, so "1" is one node and "1.0" all of them. */
+static bool reads_as_share(const char *text, double amount)
+{
+    return amount < 1 || strpbrk(text, ".%");
+}
+
+bool dfp_jobs_review_nodes(char *const *values, size_t count, dfp_error *error)
+{
+    const char *one = NULL, *share = NULL;
+
+    for (size_t i = 0; i < count; i++) {
+        dfp_error ignored;
+        double amount = 0;
+
+        if (dfp_quantity_parse_real(values[i], true, &amount, &ignored) && amount > 0 && amount <= 1)
+            *(reads_as_share(values[i], amount) ? &share : &one) = values[i];
+    }
+    return !one || !share ||
+           DFP_FAIL(
+               error, DFP_BAD_INPUT,
+               "beside the share %s, \"%s\" could be one node or all of them; for all, write 1.0 or 100%%, and for "
+               "one node, write 1 in a list of whole numbers only",
+               dfp_format_excerpt(share).chars, dfp_format_excerpt(one).chars);
+}
+
+static bool parse_nodes(const char *text, uint32_t endpoints, uint32_t *nodes, dfp_error *error)
+{
+    const double rounding = 1e-6; /* So that 29% of 100 is 29. */
+    double amount = 0;
+    const bool is_number = dfp_quantity_parse_real(text, true, &amount, error);
+    const bool is_share = reads_as_share(text, amount);
+
+    if (!is_number || amount <= 0 || (is_share ? amount > 1 : amount < UINT32_MAX && amount != (uint32_t)amount))
+        return DFP_FAIL(error, DFP_BAD_INPUT,
+                        "\"%s\" is not a whole number from 1 up, a share above 0 and up to 100%%, or auto",
+                        dfp_format_excerpt(text).chars);
+    if (amount > endpoints)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "%s nodes do not fit: the network has %u endpoints",
+                        dfp_format_excerpt(text).chars, endpoints);
+    *nodes = (uint32_t)(is_share ? amount * endpoints + rounding : amount);
+    return *nodes || DFP_FAIL(error, DFP_BAD_INPUT, "%s of %u endpoints is less than one node",
+                              dfp_format_excerpt(text).chars, endpoints);
+}
+
+bool dfp_jobs_prepare(const dfp_job_requests *requests, dfp_text *notices, dfp_error *error)
+{
+    for (const dfp_job_request *request = requests->items; request < requests->items + requests->count; request++) {
+        const dfp_job *job = request->jobs;
+        uint32_t ranks = 0;
+
+        if (job->workload->prepare && !job->workload->prepare(job->self, job->section, &ranks, notices, error))
+            return false;
+        for (uint32_t copy = 0; copy < request->claim.copies; copy++)
+            request->jobs[copy].ranks = ranks;
+    }
+    return true;
+}
+
+/* Sets `nodes` of the copies, to zero where it is still open, as their `ranks` is. */
+static bool size_section(const placer *self, const dfp_job_request *request)
+{
+    const dfp_job *job = request->jobs;
+    const dfp_key key = dfp_key_in(job->section, "nodes");
+    const uint32_t ranks = job->ranks;
+    uint32_t nodes = 0;
+
+    if (request->settings.nodes &&
+        !parse_nodes(request->settings.nodes, self->model->shape.endpoints, &nodes, self->error))
+        return DFP_REFUSE(self->error, key.chars, "%s", self->error->message);
+
+    uint32_t needed = ranks ? (ranks - 1) / job->ranks_per_node + 1 : nodes;
+    if (nodes && nodes != needed)
+        return DFP_REFUSE(self->error, key.chars,
+                          "this %s workload has %u ranks, which take %u nodes at %u a node, not %u; leave nodes out",
+                          job->workload->element.name, ranks, needed, job->ranks_per_node, nodes);
+    if (job->repeats && dfp_job_is_endless(job))
+        dfp_notice(self->notices, "%s.repeat has no effect: %s never ends", job->section, job->workload->element.name);
+    for (uint32_t copy = 0; copy < request->claim.copies; copy++)
+        request->jobs[copy].nodes = needed;
+    return true;
+}
+
+static void take_lists(placer *self, const dfp_job_request *request, const dfp_endpoint_list *lists)
+{
+    size_t shared = 0, spare = 0;
+
+    for (uint32_t copy = 0; copy < request->claim.copies; copy++) {
+        dfp_job *job = &request->jobs[copy];
+
+        job->nodes = job->nodes ? job->nodes : (uint32_t)lists[copy].count;
+        job->endpoints = lists[copy].items;
+        spare += lists[copy].count - job->nodes;
+        for (uint32_t node = 0; node < job->nodes; node++)
+            if (dfp_machine_is_vacant(&self->machine, job->endpoints[node]))
+                dfp_machine_take(&self->machine, job->endpoints[node]);
+            else
+                shared++;
+    }
+    if (spare)
+        dfp_notice(self->notices, "%s has %u nodes, and takes the first of those listed; %zu are not used",
+                   request->claim.section, request->jobs->nodes, spare);
+    if (shared)
+        dfp_notice(self->notices, "%s shares %zu of its endpoints with other jobs", request->claim.section, shared);
+}
+
+static bool place_named(placer *self, const dfp_job_request *request)
+{
+    const dfp_claim *claim = &request->claim;
+    dfp_endpoint_list *lists = DFP_NEW(dfp_endpoint_list, claim->copies);
+    bool ok = claim->placement->name(claim->self, claim, self->model->shape.endpoints, request->jobs->nodes, lists,
+                                     self->error);
+
+    for (uint32_t copy = 0; copy < claim->copies; copy++)
+        dfp_settings_own(dfp_config_settings(self->config), (char *)lists[copy].items);
+    if (ok)
+        take_lists(self, request, lists);
+    free(lists);
+    return ok;
+}
+
+static bool refuse_room(const placer *self, const dfp_job_request *request, uint32_t left)
+{
+    uint32_t endpoints = self->model->shape.endpoints, nodes = (uint32_t)dfp_max(request->jobs->nodes, 1);
+    const char *section = request->claim.section;
+    dfp_text asked = {0};
+
+    if (request->claim.copies > 1)
+        dfp_text_add(&asked, "%u copies of ", request->claim.copies);
+    dfp_text_add(&asked, "%u node%s will not fit: the network has %u endpoints", nodes, nodes > 1 ? "s" : "",
+                 endpoints);
+    if (left < endpoints)
+        dfp_text_add(&asked, ", and the other jobs leave %u", left);
+    dfp_error_blame(self->error, request->settings.nodes ? dfp_key_in(section, "nodes").chars : section, "%s",
+                    asked.chars);
+    free(asked.chars);
+    return false;
+}
+
+/* Checks that the jobs yet to be placed fit, and shares what is left among those of no given size. */
+static bool share_room(const placer *self)
+{
+    uint32_t left = dfp_machine_vacancies(&self->machine), open = 0;
+
+    for (size_t i = 0; i < self->requests->count; i++) {
+        const dfp_job_request *request = &self->requests->items[i];
+        uint64_t needed = (uint64_t)request->claim.copies * (uint64_t)dfp_max(request->jobs->nodes, 1);
+
+        if (request->jobs->endpoints)
+            continue;
+        if (needed > left)
+            return refuse_room(self, request, left);
+        left -= (uint32_t)needed;
+        open += request->jobs->nodes ? 0 : request->claim.copies;
+    }
+    for (size_t i = 0; open && i < self->model->job_count; i++)
+        if (!self->model->jobs[i].nodes)
+            self->model->jobs[i].nodes = 1 + left / open;
+    return true;
+}
+
+static void place_chosen(placer *self, const dfp_job_request *request)
+{
+    const dfp_claim *claim = &request->claim;
+    int64_t seed =
+        request->settings.placement_seed == DFP_UNSET ? self->model->run.seed : request->settings.placement_seed;
+    dfp_random random =
+        dfp_random_stream((uint64_t)seed, DFP_STREAM_PLACEMENT, (uint64_t)(request - self->requests->items));
+
+    for (dfp_job *job = request->jobs; job < request->jobs + claim->copies; job++) {
+        job->endpoints = dfp_config_alloc(self->config, job->nodes, sizeof *job->endpoints);
+        claim->placement->choose(claim->self, &self->machine, &random, job->nodes, job->endpoints);
+    }
+}
+
+/* A file may keep a seed for another placement, but whoever overrides or sweeps it expects other nodes. */
+static void note_idle_seed(const placer *self, const dfp_claim *claim)
+{
+    const dfp_setting *given = dfp_settings_find(dfp_config_settings(self->config), claim->section, "placement_seed");
+
+    if (given && given->place.layer >= DFP_LAYER_CASE && !claim->placement->is_random)
+        dfp_notice(self->notices, "%s.placement_seed: has no effect with placement = %s", claim->section,
+                   claim->placement->element.name);
+}
+
+static bool place_all(placer *self)
+{
+    const dfp_job_request *first = self->requests->items, *end = first + self->requests->count;
+
+    for (const dfp_job_request *request = first; request < end; request++)
+        if (!size_section(self, request) || (request->claim.placement->name && !place_named(self, request)))
+            return false;
+    if (!share_room(self))
+        return false;
+    for (const dfp_job_request *request = first; request < end; request++) {
+        note_idle_seed(self, &request->claim);
+        if (request->claim.placement->choose)
+            place_chosen(self, request);
+    }
+    return true;
+}
+
+static bool count_ranks(const placer *self)
+{
+    uint64_t total = 0;
+
+    for (dfp_job *job = self->model->jobs; job < self->model->jobs + self->model->job_count; job++) {
+        uint64_t ranks = job->ranks ? job->ranks : (uint64_t)job->nodes * job->ranks_per_node;
+
+        total += ranks;
+        if (total > INT32_MAX)
+            return DFP_REFUSE(self->error, job->section, "the jobs may have %d ranks together at most", INT32_MAX);
+        job->ranks = (uint32_t)ranks;
+    }
+    return true;
+}
+
+static bool plan_all(const placer *self)
+{
+    bool ok = true;
+
+    for (dfp_job *job = self->model->jobs; ok && job < self->model->jobs + self->model->job_count; job++) {
+        ok = !job->workload->plan || job->workload->plan(job->self, job, self->model, self->notices, self->error);
+        dfp_settings_own(dfp_config_settings(self->config), job->plan);
+    }
+    return ok;
+}
+
+bool dfp_jobs_place(const dfp_job_requests *requests, dfp_model *model, dfp_config *config, dfp_text *notices,
+                    dfp_error *error)
+{
+    if (!requests->count)
+        return true;
+
+    placer self = {requests, model, config, dfp_machine_make(&model->shape), notices, error};
+    bool ok = place_all(&self) && count_ranks(&self) && plan_all(&self);
+    dfp_machine_free(&self.machine);
+    return ok;
+}

@@ -1,0 +1,181 @@
+#include "app/study/jobs.h"
+
+#include <string.h>
+
+#include "app/config/subsections.h"
+#include "core/params/quantity.h"
+#include "core/util/textfile.h"
+
+#define FIELD(name) offsetof(dfp_job_settings, name)
+
+static const dfp_param params[] = {
+    {"nodes", DFP_STRING, FIELD(nodes), "auto",
+     "The endpoints that each copy takes: a number, or a share of the network such as 25% or 0.25, rounded down. With "
+     "auto: what the workload or the list of endpoints says, or else an equal part of what the other jobs leave.",
+     .word = "auto"},
+    {"ranks_per_node", DFP_INTEGER, FIELD(ranks_per_node), "1", "Consecutive ranks share a node and its NIC.",
+     .min = "1", .max = "4096"},
+    {"count", DFP_INTEGER, FIELD(count), "1", "Copies of the job, named NAME.0, NAME.1, ... if there are several.",
+     .min = "1", .max = "65535"},
+    {"start", DFP_TIME, FIELD(start_ps), "0s", "When its ranks start. It holds its nodes for the whole run.",
+     .max = "100000s"},
+    {"repeat", DFP_FLAG, FIELD(repeats), "false",
+     "Start again whenever all ranks have finished. The run does not wait for such a job."},
+    {"class", DFP_STRING, FIELD(class_name), DFP_DEFAULT_CLASS,
+     "The service class of all its packets: the NAME of a [class.NAME]."},
+    {"transport", DFP_CHOICE, FIELD(transport), "mpi",
+     "With put, each send is a one-sided put for which the receiver polls: it costs nic.put_overhead in place of MPI's "
+     "overheads, and has no rendezvous.",
+     .choices = "mpi|put"},
+    {"placement_seed", DFP_INTEGER, FIELD(placement_seed), "1",
+     "Random placements draw from it, so that all runs of a sweep have the same nodes. With run: run.seed, so that a "
+     "sweep over seeds also averages over placements.",
+     .word = "run"},
+    {"routing_mode", DFP_STRING, FIELD(routing_mode), "auto",
+     "The mode of its packets, under a routing that has modes: one of the values of routing.mode. With auto: that "
+     "key's.",
+     .word = "auto"},
+    {0},
+};
+
+static const dfp_section placement_choice = {"job.NAME", .slot = "placement", "placement", "contiguous"};
+
+const dfp_section dfp_job_section = {
+    "job.NAME",
+    "An application: give workload and that workload's keys. A run with jobs ends when every finite one has, and has "
+    "open-loop traffic only if [traffic] is given.",
+    params,
+    "workload",
+    "workload",
+    .also = &placement_choice};
+
+static const char *name_of(const char *section)
+{
+    return strchr(section, '.') + 1;
+}
+
+static bool read_placement(dfp_claim *claim, dfp_config *config, const dfp_registry *registry, dfp_error *error)
+{
+    dfp_section section = placement_choice;
+    dfp_instance chosen = {0};
+
+    section.name = claim->section;
+    if (dfp_config_has_key(config, section.name, "endpoints"))
+        section.initial_element = "list";
+    else if (dfp_config_has_key(config, section.name, "allocation_file"))
+        section.initial_element = "file";
+    if (!dfp_config_choose(config, &section, registry, &chosen, error))
+        return false;
+    claim->placement = (const dfp_placement *)chosen.element;
+    claim->self = chosen.self;
+    return true;
+}
+
+/* `job` gets what all the copies have in common. */
+static bool read_section(dfp_job_request *request, dfp_job *job, dfp_config *config, const dfp_registry *registry,
+                         dfp_error *error)
+{
+    const dfp_job_settings *settings = &request->settings;
+    dfp_section section = dfp_job_section;
+    dfp_instance chosen = {0};
+
+    section.name = request->claim.section;
+    if (strlen(name_of(section.name)) > DFP_MAX_JOB_NAME || !dfp_text_is_utf8(section.name)) {
+        dfp_error_set(error, DFP_BAD_INPUT, "a job's name must be UTF-8, of %d bytes at most", DFP_MAX_JOB_NAME);
+        return dfp_place_error(&dfp_settings_find(dfp_config_settings(config), section.name, "")->place,
+                               dfp_format_excerpt(section.name).chars, NULL, error);
+    }
+    if (!dfp_config_choose(config, &section, registry, &chosen, error) ||
+        !read_placement(&request->claim, config, registry, error) ||
+        !dfp_config_bind(config, section.name, NULL, params, NULL, &request->settings, error))
+        return false;
+    request->claim.copies = (uint32_t)settings->count;
+    *job = (dfp_job){
+        .name = name_of(section.name),
+        .section = section.name,
+        .workload = (const dfp_workload *)chosen.element,
+        .self = chosen.self,
+        .start_ps = settings->start_ps,
+        .repeats = settings->repeats,
+        .by_puts = settings->transport,
+        .class_name = settings->class_name,
+        .ranks_per_node = (uint32_t)settings->ranks_per_node,
+        .routing_mode_name = settings->routing_mode,
+    };
+    return true;
+}
+
+static void make_copies(dfp_job_request *request, const dfp_job *common, dfp_config *config)
+{
+    for (uint32_t copy = 0; copy < request->claim.copies; copy++) {
+        dfp_text name = {0};
+
+        request->jobs[copy] = *common;
+        if (request->claim.copies == 1)
+            break;
+        dfp_text_add(&name, "%s.%u", common->name, copy);
+        request->jobs[copy].name = dfp_settings_own(dfp_config_settings(config), name.chars);
+    }
+}
+
+static bool asks_for_traffic(const dfp_model *model, const dfp_config *config)
+{
+    return dfp_config_has_section(config, "traffic") || model->first_phase.part_count || model->later_phase_count;
+}
+
+static bool refuse_section(const dfp_config *config, const char *section, const char *problem, dfp_error *error)
+{
+    dfp_error_blame(error, section, "%s", problem);
+    dfp_config_locate(config, error);
+    return false;
+}
+
+bool dfp_jobs_read(dfp_job_requests *requests, dfp_model *model, dfp_config *config, const dfp_registry *registry,
+                   dfp_error *error)
+{
+    const char *const *sections = dfp_config_subsections(config, "job", &requests->count);
+    dfp_job *common = dfp_config_alloc(config, requests->count, sizeof *common);
+
+    if (dfp_config_has_section(config, "job"))
+        return refuse_section(config, "job", "a job needs a name, as in [job.solver]", error);
+    requests->items = dfp_config_alloc(config, requests->count, sizeof *requests->items);
+    for (size_t i = 0; i < requests->count; i++) {
+        dfp_job_request *request = &requests->items[i];
+
+        request->claim = (dfp_claim){sections[i], .before = i ? &request[-1].claim : NULL};
+        if (!read_section(request, &common[i], config, registry, error))
+            return false;
+        model->job_count += request->claim.copies;
+        if (model->job_count > DFP_MAX_JOBS)
+            return refuse_section(config, sections[i], "a run may have 65535 jobs at most, copies included", error);
+    }
+    model->jobs = dfp_config_alloc(config, model->job_count, sizeof *model->jobs);
+    for (size_t i = 0, first = 0; i < requests->count; first += requests->items[i++].claim.copies) {
+        requests->items[i].jobs = &model->jobs[first];
+        make_copies(&requests->items[i], &common[i], config);
+    }
+    model->no_traffic = model->job_count && !asks_for_traffic(model, config);
+    return true;
+}
+
+bool dfp_jobs_review_run(const dfp_model *model, dfp_config *config, dfp_text *notices, dfp_error *error)
+{
+    static const char *const periods[] = {"warmup", "measure", "drain"};
+    const int64_t lengths_ps[] = {model->run.warmup_ps, model->run.measure_ps, model->run.drain_ps};
+    bool has_finite = false;
+
+    for (size_t i = 0; i < model->job_count; i++)
+        has_finite |= dfp_job_is_finite(&model->jobs[i]);
+    if (model->run.slowdown && !model->job_count)
+        return DFP_REFUSE(error, "run.slowdown", "it compares jobs with their runs alone, and there is no [job.NAME]");
+    if (model->run.find_saturation && (has_finite || model->no_traffic))
+        return DFP_REFUSE(error, "run.find_saturation", "the search needs %s",
+                          has_finite ? "a steady state, and a run that ends with its jobs has none"
+                                     : "open-loop traffic, and beside jobs there is none without [traffic]");
+    for (size_t i = 0; has_finite && i < DFP_COUNT(periods); i++)
+        if (lengths_ps[i] != DFP_UNSET &&
+            dfp_settings_find(dfp_config_settings(config), "run", periods[i])->place.layer != DFP_LAYER_DEFAULTS)
+            dfp_notice(notices, "run.%s is not used: the run is measured from its start until its finite jobs end",
+                       periods[i]);
+    return true;
+}

@@ -1,0 +1,219 @@
+/* The factors in this file are assumed, but for one. The tests hold the figures that they give to theory and to much
+ * longer runs. */
+#include "app/study/lengths.h"
+
+#include <math.h>
+
+#include "app/check/walk.h"
+#include "components/faults.h"
+#include "components/source.h"
+
+/* Calibrated: under adversarial traffic on 72 to 1,056 endpoints, q-adaptive settles in about the time that one VC
+ * takes to empty, once for each endpoint. */
+#define LEARNING_BUFFER_TIMES 1.25
+
+enum {
+    SAMPLED_PATHS = 64,
+    BASE_CROSSINGS = 4, /* Two round trips. */
+    BASE_PACKET_TIMES = 50,
+    BASE_MESSAGE_TIMES = 4,
+    LONG_BASES = 16,
+    LEARNING_BASES = 64,
+    LONG_FILLS = 8,
+    LIMIT_LONGS = 16,
+    /* So many independent arrivals give the offered load a standard deviation of 1%. */
+    MEASURED_ARRIVALS = 10000,
+    MOST_MEASURED_PACKETS = 1000000,
+    MOST_MEASURED_BASES = 100000,
+};
+
+/* The next of 1, 2, 5, 10, 20, ..., so that lengths are short to read and similar networks get the same. */
+static int64_t round_up(double time_ps)
+{
+    for (int64_t decade = 1; decade < DFP_LONGEST_PERIOD_PS; decade *= 10)
+        for (int64_t digit = 1; digit <= 5; digit = digit * digit + 1)
+            if ((double)(digit * decade) >= time_ps)
+                return digit * decade;
+    return DFP_LONGEST_PERIOD_PS;
+}
+
+typedef struct {
+    const dfp_model *model;
+    int64_t time_ps;
+} crossing;
+
+static void add_link(void *context, uint32_t router, uint32_t port, uint32_t link_class)
+{
+    crossing *sum = context;
+
+    (void)router, (void)port;
+    sum->time_ps += sum->model->classes[link_class].flight_ps[0] + sum->model->classes[link_class].full_packet_ps;
+}
+
+/* The slowest of a fixed sample of minimal paths. */
+static int64_t minimal_crossing_ps(const dfp_model *model)
+{
+    int64_t slowest_ps = 0;
+
+    for (uint64_t i = 1; i <= SAMPLED_PATHS; i++) {
+        const uint32_t router = dfp_walk_entry(model, (uint32_t)(dfp_hash(i) % model->shape.endpoints)).node;
+        const uint32_t destination = (uint32_t)(dfp_hash(~i) % model->shape.endpoints);
+        crossing sum = {model};
+
+        add_link(&sum, router, 0, DFP_HOST_CLASS);
+        sum.time_ps *= 2;
+        dfp_walk(model, router, destination, dfp_walk_route(model, DFP_MINIMAL, router, destination, 0, 1), add_link,
+                 &sum);
+        slowest_ps = dfp_max(slowest_ps, sum.time_ps);
+    }
+    return slowest_ps;
+}
+
+static double packets_of(const dfp_model *model, int64_t bytes)
+{
+    return ceil((double)bytes / (double)model->nic.payload_bytes);
+}
+
+/* In packets a picosecond. */
+static double traffic_rate(const dfp_model *model)
+{
+    double links = 0;
+
+    for (uint32_t endpoint = 0; !model->no_traffic && endpoint < model->shape.endpoints; endpoint++)
+        links += dfp_source_load(model, endpoint);
+    return links * model->endpoint_bytes_per_ps / (double)model->nic.payload_bytes;
+}
+
+static double job_rate(const dfp_model *model, const dfp_job *job)
+{
+    if (job->open_loop.load == 0 || job->absent)
+        return 0;
+    return job->open_loop.load * job->nodes * model->endpoint_bytes_per_ps *
+           packets_of(model, job->open_loop.message_bytes) / (double)job->open_loop.message_bytes;
+}
+
+double dfp_offered_rate(const dfp_model *model)
+{
+    double rate = traffic_rate(model);
+
+    for (size_t i = 0; i < model->job_count; i++)
+        rate += job_rate(model, &model->jobs[i]);
+    return rate;
+}
+
+/* The variances of independent sources add up. */
+static double dispersion_of(const dfp_model *model)
+{
+    double rate = traffic_rate(model), variance = rate * dfp_phases_dispersion(model);
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++) {
+        rate += job_rate(model, job);
+        variance += job_rate(model, job) * packets_of(model, job->open_loop.message_bytes);
+    }
+    return rate > 0 ? variance / rate : 1;
+}
+
+dfp_time_scales dfp_time_scales_of(const dfp_model *model)
+{
+    const double path_ps = (double)minimal_crossing_ps(model) * (model->needs.detours == DFP_DETOURS_NEVER ? 1 : 2);
+    double packet_ps = 0, buffer_ps = 0, message_ps = 0;
+
+    for (uint32_t i = 0; i < model->class_count; i++)
+        if (model->shape.links[i]) {
+            packet_ps = fmax(packet_ps, (double)model->classes[i].full_packet_ps);
+            buffer_ps = fmax(buffer_ps, model->classes[i].buffer_bytes / model->classes[i].bytes_per_ps);
+        }
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        if (job_rate(model, job) > 0)
+            message_ps = fmax(message_ps, (double)job->open_loop.message_bytes / model->endpoint_bytes_per_ps);
+    const double base_ps = fmax(fmax(DFP_LEAST_AUTO_PS, BASE_CROSSINGS * path_ps),
+                                fmax(BASE_PACKET_TIMES * packet_ps, BASE_MESSAGE_TIMES * message_ps));
+    const double fill_ps = buffer_ps * (model->needs.max_hops + 1);
+    const double bases = model->needs.learns ? LEARNING_BASES : LONG_BASES;
+    dfp_time_scales scales = {(int64_t)packet_ps, (int64_t)fmin(path_ps + message_ps, DFP_LONGEST_PERIOD_PS),
+                              round_up(base_ps), .dispersion = dispersion_of(model)};
+
+    scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), DFP_LONGEST_PERIOD_PS);
+    if (model->needs.learns) {
+        const double learning_ps = LEARNING_BUFFER_TIMES * buffer_ps * model->shape.endpoints;
+        const double whole_bases_ps = ceil(learning_ps / (double)scales.base_ps) * (double)scales.base_ps;
+
+        scales.long_ps = dfp_max(scales.long_ps, (int64_t)fmin(whole_bases_ps, DFP_LONGEST_PERIOD_PS));
+    }
+    return scales;
+}
+
+int64_t dfp_warmup_limit_ps(const dfp_model *model)
+{
+    if (model->run.warmup_limit_ps != DFP_UNSET)
+        return model->run.warmup_limit_ps;
+    return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, DFP_LONGEST_PERIOD_PS);
+}
+
+static void note_change(int64_t time_ps, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
+{
+    if (after_ps < time_ps && time_ps <= until_ps)
+        *last_ps = dfp_max(*last_ps, time_ps);
+}
+
+static void note_faults(const dfp_model *model, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
+{
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++) {
+        note_change(model->faults->sets[i].at_ps, after_ps, until_ps, last_ps);
+        note_change(model->faults->sets[i].until_ps, after_ps, until_ps, last_ps);
+    }
+}
+
+int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps)
+{
+    int64_t last_ps = 0;
+
+    for (size_t i = 0; i < model->later_phase_count; i++)
+        note_change(model->later_phases[i].start_ps, after_ps, until_ps, &last_ps);
+    note_faults(model, after_ps, until_ps, &last_ps);
+    return last_ps;
+}
+
+/* Of a job or a fault. What starts beyond the limit does not stretch the run. */
+static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
+{
+    int64_t latest_ps = 0;
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        if (job->start_ps <= limit_ps)
+            latest_ps = dfp_max(latest_ps, job->start_ps);
+    note_faults(model, 0, limit_ps, &latest_ps);
+    return latest_ps;
+}
+
+int64_t dfp_settling_ps(const dfp_model *model)
+{
+    return model->measure_start_ps - latest_start_ps(model, model->measure_start_ps);
+}
+
+static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *scales, int64_t warmup_ps,
+                               int64_t limit_ps)
+{
+    const double rate = dfp_offered_rate(model);
+    const double packets = fmin(MEASURED_ARRIVALS * scales->dispersion, MOST_MEASURED_PACKETS);
+    const double sample_ps = rate > 0 ? fmin(packets / rate, MOST_MEASURED_BASES * (double)scales->base_ps) : 0;
+    const int64_t change_ps = dfp_last_change_ps(model, warmup_ps - 1, limit_ps);
+    int64_t measure_ps = scales->base_ps + (change_ps ? change_ps - warmup_ps : 0);
+
+    /* Phases change the load, so the rate of one period says nothing of a longer one. */
+    if (!model->later_phase_count)
+        measure_ps = dfp_max(measure_ps, round_up(sample_ps));
+    return dfp_min(measure_ps, DFP_LONGEST_PERIOD_PS);
+}
+
+dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given)
+{
+    const dfp_time_scales scales = dfp_time_scales_of(model);
+    const int64_t limit_ps = dfp_warmup_limit_ps(model);
+    const int64_t warmup_ps =
+        dfp_given_or(given.warmup_ps, dfp_min(latest_start_ps(model, limit_ps) + scales.base_ps, limit_ps));
+
+    return (dfp_lengths){warmup_ps,
+                         dfp_given_or(given.measure_ps, auto_measure_ps(model, &scales, warmup_ps, limit_ps)),
+                         dfp_given_or(given.drain_ps, scales.base_ps)};
+}

@@ -1,0 +1,301 @@
+#include "app/study/study.h"
+
+#include <stdio.h>
+
+#include "app/check/room.h"
+#include "app/config/upgrade.h"
+#include "app/study/classes.h"
+#include "app/study/faults.h"
+#include "app/study/jobs.h"
+#include "app/study/sections.h"
+#include "app/study/sweep_settings.h"
+#include "app/study/traffic.h"
+#include "components/faults.h"
+#include "components/router.h"
+#include "core/params/names.h"
+#include "core/params/quantity.h"
+
+static const dfp_param partition_params[] = {
+    {"profile", DFP_PATH, offsetof(dfp_partition_settings, profile), "none",
+     "The results of an earlier run of this network. Its measured events in each group replace the expected loads.",
+     .word = "none"},
+    {0},
+};
+
+static const dfp_param output_params[] = {
+    {"sample_interval", DFP_TIME, offsetof(dfp_output_settings, recording.sample_interval_ps), "auto",
+     "The step of the time series. With auto: a hundredth of warm-up and measuring together, and at least the "
+     "lookahead.",
+     .min = "1ns", .max = "100000s", .word = "auto"},
+    {"trace_packets", DFP_FRACTION, offsetof(dfp_output_settings, recording.trace_share), "0",
+     "The share of packets that are traced hop by hop."},
+    {"trace_messages", DFP_FRACTION, offsetof(dfp_output_settings, recording.message_share), "100%",
+     "The share of the jobs' messages that get a row in the messages table."},
+    {"reordering", DFP_FLAG, offsetof(dfp_output_settings, recording.reordering), "false",
+     "Report reordered_fraction. It takes memory for every pair of endpoints that exchange packets."},
+    {"window_profile", DFP_FLAG, offsetof(dfp_output_settings, window_profile), "false",
+     "Record what each group cost in each window, for projecting parallel speed."},
+    {0},
+};
+
+static const dfp_section topology = {"topology", "The shape of the network.", NULL, "topology", "type", "dragonfly"};
+static const dfp_section link = {
+    "link", "All links. [link.CLASS] overrides it for one class: host, local or global in a Dragonfly.",
+    dfp_link_params};
+static const dfp_section router = {"router", "The routers.", dfp_router_params, "router", "model", "ideal"};
+static const dfp_section nic = {"nic", "The endpoints' network interfaces.", dfp_nic_params, "nic", "model", "plain"};
+static const dfp_section routing = {"routing", "How packets find their way.", NULL, "routing", "algorithm", "minimal"};
+static const dfp_section traffic = {
+    "traffic", "Open-loop traffic from every endpoint.", dfp_traffic_params, "traffic", "pattern", "uniform"};
+static const dfp_section congestion = {
+    "congestion", "How NICs hold back jobs' messages when their receiver is congested.", NULL, "congestion", "control",
+    "none"};
+static const dfp_section run = {"run", "How long to simulate, and what to measure.", dfp_run_params};
+static const dfp_section partition = {"partition",      "How groups are placed on ranks. It never changes a result.",
+                                      partition_params, "partition",
+                                      "method",         "metis"};
+static const dfp_section output = {"output", "What the results file records. It never changes a result.",
+                                   output_params};
+
+const dfp_section *const dfp_sections[] = {&topology,
+                                           &link,
+                                           &router,
+                                           &nic,
+                                           &routing,
+                                           &traffic,
+                                           &dfp_mix_section,
+                                           &dfp_phase_section,
+                                           &dfp_job_section,
+                                           &dfp_class_section,
+                                           &dfp_arbitration_section,
+                                           &congestion,
+                                           &dfp_faults_section,
+                                           &dfp_fault_section,
+                                           &run,
+                                           &partition,
+                                           &output,
+                                           &dfp_checkpoint_section,
+                                           &dfp_sweep_section,
+                                           NULL};
+
+/* Reads sections one after another, and does nothing once one has failed. */
+typedef struct {
+    dfp_config *config;
+    const dfp_registry *registry;
+    dfp_error *error;
+    bool ok;
+} reader;
+
+static dfp_instance read_section(reader *from, const dfp_section *section, void *values)
+{
+    dfp_instance instance = {0};
+
+    if (from->ok && section->slot)
+        from->ok = dfp_config_choose(from->config, section, from->registry, &instance, from->error);
+    if (from->ok && section->params)
+        from->ok = dfp_config_bind(from->config, section->name, NULL, section->params, NULL, values, from->error);
+    return instance;
+}
+
+static dfp_short_text link_section(const dfp_model *model, size_t link_class)
+{
+    dfp_short_text section;
+
+    snprintf(section.chars, sizeof section.chars, "link.%s", model->topology->link_classes[link_class]);
+    return section;
+}
+
+static void read_links(reader *from, dfp_model *model)
+{
+    for (size_t i = 0; from->ok && model->topology->link_classes[i]; i++)
+        from->ok = dfp_config_bind(from->config, link_section(model, i).chars, link.name, link.params,
+                                   model->topology->link_presets[i], &model->links[i], from->error);
+}
+
+/* Puts a key back to its default, `word`, and adds its name to the list if it had another value. */
+static void reset_key(dfp_config *config, const char *section, const char *key, const char *word, dfp_text *names)
+{
+    dfp_setting *given = dfp_settings_find(dfp_config_settings(config), section, key);
+
+    if (!given || dfp_name_equal(given->value, word))
+        return;
+    given->value = word;
+    dfp_text_add(names, "%s%s.%s", names->length ? ", " : "", section, key);
+}
+
+static void reset_buffers(dfp_config *config, const char *section, dfp_text *names)
+{
+    reset_key(config, section, "buffer", "auto", names);
+    reset_key(config, section, "buffer_per_port", "none", names);
+}
+
+/* A router that pauses has no use for these keys. Binding again keeps them out of the stored text. */
+static void drop_credit_keys(reader *from, dfp_model *model, dfp_text *notices)
+{
+    dfp_text names = {0};
+
+    reset_buffers(from->config, link.name, &names);
+    for (size_t i = 0; model->topology->link_classes[i]; i++)
+        reset_buffers(from->config, link_section(model, i).chars, &names);
+    reset_key(from->config, router.name, "horizon", "unbounded", &names);
+    if (names.length)
+        dfp_notice(notices, "%s: no effect with router.model = %s, which stops senders by pauses and not by credits",
+                   names.chars, model->router_model->element.name);
+    free(names.chars);
+    read_links(from, model);
+    from->ok =
+        from->ok && dfp_config_bind(from->config, router.name, NULL, router.params, NULL, &model->router, from->error);
+}
+
+/* The lengths follow from the complete model, and completing it takes some. */
+static bool set_provisional_lengths(dfp_study *study, dfp_error *error)
+{
+    dfp_run_settings *settings = &study->model.run;
+
+    study->lengths = (dfp_lengths){settings->warmup_ps, settings->measure_ps, settings->drain_ps};
+    settings->warmup_ps = dfp_given_or(settings->warmup_ps, DFP_LEAST_AUTO_PS);
+    settings->measure_ps = dfp_given_or(settings->measure_ps, DFP_LEAST_AUTO_PS);
+    settings->drain_ps = dfp_given_or(settings->drain_ps, DFP_LEAST_AUTO_PS);
+    if (study->model.later_phase_count && settings->find_saturation)
+        return DFP_REFUSE(error, "run.find_saturation",
+                          "the search needs a steady state, and traffic with phases has none");
+    return true;
+}
+
+static void set_first_lengths(dfp_study *study)
+{
+    if (study->model.ends_with_jobs) {
+        study->lengths = (dfp_lengths){0};
+        return;
+    }
+    const dfp_lengths first = dfp_first_lengths(&study->model, study->lengths);
+
+    study->finds_warmup = study->lengths.warmup_ps == DFP_UNSET;
+    dfp_model_set_periods(&study->model, first.warmup_ps, first.measure_ps, first.drain_ps);
+}
+
+static void note_late_events(const dfp_model *model, dfp_text *notices)
+{
+    for (size_t i = 0; i < model->later_phase_count; i++)
+        if (model->later_phases[i].start_ps >= model->measure_end_ps)
+            dfp_notice(notices,
+                       "%s.start: the measuring period ends first, at %s, so the run may never reach this phase",
+                       model->later_phases[i].section, dfp_format_time(model->measure_end_ps).chars);
+    for (size_t i = 0; model->faults && i < model->faults->set_count; i++)
+        if (model->faults->sets[i].at_ps >= model->stop_ps)
+            dfp_notice(notices, "%s.at: the run has ended by then", model->faults->sets[i].section);
+}
+
+/* Files hold keys for many uses, but whoever overrides or sweeps one expects a difference. */
+static void note_if_idle(dfp_config *config, const dfp_section *section, const char *key, const char *needed,
+                         dfp_text *notices)
+{
+    const dfp_setting *given = dfp_settings_find(dfp_config_settings(config), section->name, key);
+
+    if (given && given->place.layer >= DFP_LAYER_CASE)
+        dfp_notice(notices, "%s.%s: has no effect without %s", section->name, key, needed);
+}
+
+/* A stored configuration spells out every key of every class, which says nothing of what its author expects. */
+static void note_idle_links(const dfp_model *model, dfp_config *config, dfp_text *notices)
+{
+    for (uint32_t i = 0; i < model->class_count; i++) {
+        const dfp_short_text section = link_section(model, i);
+        size_t keys = 0, given = 0;
+
+        for (; link.params[keys].name; keys++)
+            given += dfp_settings_find(dfp_config_settings(config), section.chars, link.params[keys].name) != NULL;
+        if (!model->shape.links[i] && given && given < keys)
+            dfp_notice(notices, "[%s] has no effect, since this %s has no links of that class", section.chars,
+                       model->topology->element.name);
+    }
+}
+
+static void note_idle_keys(const dfp_study *study, dfp_config *config, dfp_text *notices)
+{
+    static const char *const of_messages[] = {
+        "send_overhead",       "receive_overhead",    "rendezvous_size",     "connections",      "local_latency",
+        "local_bandwidth",     "rendezvous_overhead", "completion_overhead", "put_overhead",     "host_latency",
+        "read_latency",        "inline_size",         "put_inline_size",     "inline_bandwidth", "copy_bandwidth",
+        "copy_while_arriving", "get_bandwidth",       "collective_delay"};
+
+    for (size_t i = 0; !study->model.job_count && i < DFP_COUNT(of_messages); i++)
+        note_if_idle(config, &nic, of_messages[i], "a [job.NAME]", notices);
+    note_idle_links(&study->model, config, notices);
+    if (!study->finds_warmup)
+        note_if_idle(config, &run, "warmup_limit", "run.warmup = auto", notices);
+    if (!study->model.run.find_saturation)
+        note_if_idle(config, &run, "saturation_step", "run.find_saturation", notices);
+}
+
+bool dfp_study_read(dfp_study *study, dfp_config *config, const dfp_registry *registry, dfp_text *notices,
+                    dfp_error *error)
+{
+    return dfp_study_read_on(0, study, config, registry, notices, error);
+}
+
+bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, const dfp_registry *registry,
+                       dfp_text *notices, dfp_error *error)
+{
+    reader from = {config, registry, error, true};
+    dfp_model *model = &study->model;
+    dfp_job_requests jobs = {0};
+
+    *study = (dfp_study){.config = config};
+    dfp_upgrade(config, notices);
+    dfp_instance chosen = read_section(&from, &topology, NULL);
+    model->topology = (const dfp_topology *)chosen.element;
+    model->topology_self = chosen.self;
+    read_links(&from, model);
+    chosen = read_section(&from, &router, &model->router);
+    model->router_model = (const dfp_router_model *)chosen.element;
+    model->router_self = chosen.self;
+    if (from.ok && dfp_router_pauses(model))
+        drop_credit_keys(&from, model, notices);
+    chosen = read_section(&from, &nic, &model->nic);
+    model->nic_model = (const dfp_nic_model *)chosen.element;
+    model->nic_self = chosen.self;
+    chosen = read_section(&from, &routing, NULL);
+    model->routing = (const dfp_routing *)chosen.element;
+    model->routing_self = chosen.self;
+    chosen = read_section(&from, &traffic, &model->traffic);
+    model->pattern = (const dfp_pattern *)chosen.element;
+    model->pattern_self = chosen.self;
+    from.ok = from.ok && dfp_study_read_traffic(model, config, registry, error) &&
+              dfp_jobs_read(&jobs, model, config, registry, error) &&
+              dfp_study_read_classes(model, config, registry, notices, error);
+    chosen = read_section(&from, &congestion, NULL);
+    model->congestion = (const dfp_congestion *)chosen.element;
+    model->congestion_self = chosen.self;
+    from.ok = from.ok && dfp_study_read_faults(model, config, notices, error);
+    read_section(&from, &run, &model->run);
+    chosen = read_section(&from, &partition, &study->partition);
+    study->partitioner = (const dfp_partitioner *)chosen.element;
+    study->partitioner_self = chosen.self;
+    read_section(&from, &output, &study->output);
+    model->recording = study->output.recording;
+    from.ok = from.ok && dfp_checkpoint_settings_read(&study->checkpoint, config, error);
+
+    if (!from.ok || !dfp_config_finish(config, registry, notices, error))
+        return false;
+    if (dfp_jobs_prepare(&jobs, notices, error) && dfp_jobs_review_run(model, config, notices, error) &&
+        set_provisional_lengths(study, error) && dfp_model_find_shape(model, notices, error) &&
+        (!ranks || dfp_room_may_suffice(&model->shape, ranks, error)) && dfp_model_complete(model, notices, error) &&
+        dfp_study_place_faults(model, config, notices, error) && dfp_jobs_place(&jobs, model, config, notices, error)) {
+        set_first_lengths(study);
+        note_late_events(model, notices);
+        note_idle_keys(study, config, notices);
+        return true;
+    }
+    dfp_config_locate(config, error);
+    return false;
+}
+
+void dfp_study_describe(const dfp_study *study, dfp_text *text)
+{
+    /* Beside jobs, the mere presence of [traffic] would turn it on. */
+    const char *const skipped[] = {partition.name, dfp_checkpoint_section.name,
+                                   study->model.no_traffic ? traffic.name : NULL, NULL};
+
+    dfp_config_resolved(study->config, skipped, text);
+}

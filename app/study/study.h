@@ -1,0 +1,42 @@
+/* A study: one run's model and settings, read from a configuration and checked. */
+#pragma once
+
+#include "app/config/config.h"
+#include "app/study/checkpoint_settings.h"
+#include "app/study/lengths.h"
+#include "partitions/partition.h"
+
+typedef struct {
+    const char *profile; /* An earlier results file whose measured loads replace the expected ones, or NULL. */
+} dfp_partition_settings;
+
+typedef struct {
+    dfp_recording recording;
+    bool window_profile;
+} dfp_output_settings;
+
+/* It points into its configuration, which must outlive it. */
+typedef struct {
+    const dfp_config *config;
+    dfp_model model;
+    const dfp_partitioner *partitioner;
+    const void *partitioner_self;
+    dfp_partition_settings partition;
+    dfp_output_settings output;
+    dfp_checkpoint_settings checkpoint;
+    /* As written: DFP_UNSET stands for auto, and the model has the first attempt's in its place. A run that ends with
+     * its jobs has none. */
+    dfp_lengths lengths;
+    bool finds_warmup; /* Its warm-up is auto. */
+} dfp_study;
+
+/* Binds every section, refuses what is left over, and prepares the model. Errors come with file and line. */
+bool dfp_study_read(dfp_study *study, dfp_config *config, const dfp_registry *registry, dfp_text *notices,
+                    dfp_error *error);
+/* For a run here on that many ranks: a network far beyond their memory is refused before its tables are made. */
+bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, const dfp_registry *registry,
+                       dfp_text *notices, dfp_error *error);
+
+/* Appends the resolved configuration as the results file holds it. The partition belongs to the host and is left out:
+ * a file for one rank count must not stop the study from running on another. */
+void dfp_study_describe(const dfp_study *study, dfp_text *text);

@@ -1,0 +1,288 @@
+/* The routings of a Clos. Each switch picks one of its next hops on a shortest path, and they differ only in how. No
+ * such path goes up after going down, so one VC class is free of deadlock. */
+#include "elements/routing/clos/next_hops.h"
+#include "elements/routing/sensors.h"
+
+enum { SEED_PER_SWITCH, SEED_SHARED };
+enum { USUAL_TABLE_ENTRIES = 4096 };
+
+/* Each routing has only some of the keys. */
+typedef struct {
+    int hash_seed, in_flight;
+    bool weighted;
+    int64_t queue_pairs, gap_ps, table_entries;
+    uint64_t seed;
+} clos_routing;
+
+/* A router's state is a table of these. Flows that hash to one entry share their flowlets, as in a real switch. */
+typedef struct {
+    int64_t ends_ps; /* Unless a packet comes before then. */
+    uint64_t member;
+} flowlet;
+
+#define FIELD(name) offsetof(clos_routing, name)
+#define WEIGHTED_PARAM                                                                                                 \
+    {                                                                                                                  \
+        "weighted", DFP_FLAG, FIELD(weighted), "false",                                                                \
+            "Whether each next hop's share goes by the capacity that faults leave on the way through it."              \
+    }
+#define TABLE_PARAM                                                                                                    \
+    {                                                                                                                  \
+        "flowlet_table", DFP_INTEGER, FIELD(table_entries), "auto",                                                    \
+            "The entries in each switch's table of flowlets. With auto: 4096.", .min = "1", .max = "1048576",          \
+                                                                                .word = "auto"                         \
+    }
+
+static const dfp_param ecmp_params[] = {
+    {"hash_seed", DFP_CHOICE, FIELD(hash_seed), "per_switch",
+     "Whether each switch hashes in its own way, or all alike, which polarises traffic on three levels. Either depends "
+     "on run.seed.",
+     .choices = "per_switch|shared"},
+    {"queue_pairs", DFP_INTEGER, FIELD(queue_pairs), "1",
+     "The packets of one connection are dealt evenly to so many flows, each hashed by itself.", .min = "1",
+     .max = "65536"},
+    WEIGHTED_PARAM,
+    {0},
+};
+
+static const dfp_param spray_params[] = {WEIGHTED_PARAM, {0}};
+
+static const dfp_param flowlet_params[] = {
+    {"flowlet_gap", DFP_TIME, FIELD(gap_ps), "10us", "A flow that has paused for so long may take another next hop.",
+     .min = "1ps", .max = "1s"},
+    TABLE_PARAM,
+    WEIGHTED_PARAM,
+    {0},
+};
+
+static const dfp_param adaptive_params[] = {
+    {"flowlet_gap", DFP_TIME, FIELD(gap_ps), "none",
+     "A flow keeps its next hop until it has paused for so long. With none, each packet chooses.", .min = "1ps",
+     .max = "1s", .word = "none"},
+    TABLE_PARAM,
+    DFP_IN_FLIGHT_PARAM("in_flight", FIELD(in_flight), "ignore",
+                        "Whether a queue's depth includes the bytes whose credits have not come back."),
+    {0},
+};
+
+enum { FLOWLETS };
+
+static const dfp_counter counters[] = {
+    [FLOWLETS] = {"flowlets", "flowlets", "Flowlets begun, at each switch that had a choice."},
+    {0},
+};
+
+static bool has_flowlets(const clos_routing *config)
+{
+    return config->gap_ps > 0;
+}
+
+static size_t table_entries(const clos_routing *config)
+{
+    return config->table_entries == DFP_UNSET ? USUAL_TABLE_ENTRIES : (size_t)config->table_entries;
+}
+
+static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error)
+{
+    clos_routing *config = self;
+
+    if (!dfp_clos_of(model))
+        return DFP_REFUSE(error, "routing.algorithm", "%s needs topology.type = leaf_spine or fat_tree, not %s",
+                          model->routing->element.name, model->topology->element.name);
+    if (config->table_entries > 0 && !has_flowlets(config))
+        dfp_notice(notices, "routing.flowlet_table has no effect without routing.flowlet_gap");
+    config->seed = dfp_random_stream((uint64_t)model->run.seed, DFP_STREAM_ROUTER, UINT64_MAX).state; /* No router's. */
+    needs->vc_classes = 1;
+    needs->max_hops = model->topology->longest(model->topology_self, DFP_MINIMAL);
+    needs->via = DFP_MINIMAL;
+    needs->ignores_source = true;
+    needs->is_oblivious = model->routing->element.params != adaptive_params;
+    needs->reads_labels = config->queue_pairs > 0 || has_flowlets(config);
+    needs->state_bytes = has_flowlets(config) ? table_entries(config) * sizeof(flowlet) : 0;
+    needs->memo_bytes = config->weighted && model->faults ? dfp_next_hops_memo_bytes(dfp_clos_of(model)) : 0;
+    return true;
+}
+
+/* Faults can move even D-mod-k to any next hop. */
+static void outcomes(const void *self, const dfp_model *model, uint32_t router, uint32_t in_port,
+                     const dfp_packet *packet, dfp_outcome_visitor visit, void *context)
+{
+    const dfp_clos_ports ports = dfp_clos_next_ports(dfp_clos_of(model), router, packet->destination);
+
+    (void)self, (void)in_port;
+    for (uint32_t i = 0; i < ports.count; i++)
+        visit(context, packet, (dfp_hop){(uint16_t)(ports.first + i), 0}, false);
+}
+
+/* Returns a member of a group that has several. */
+typedef uint32_t (*rule)(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet);
+
+DFP_INLINE dfp_hop route_by(rule choose, const void *self, const dfp_view *view, const dfp_packet *packet)
+{
+    const dfp_next_hops group = dfp_next_hops_of(view, packet->destination);
+
+    return (dfp_hop){(uint16_t)(group.ports.first + (group.ports.count > 1 ? choose(self, &group, packet) : 0)), 0};
+}
+
+/* A label's low bits are congestion control's, and the others tell the connections between two endpoints apart. */
+static uint64_t hash_of_flow(const clos_routing *config, const dfp_view *view, const dfp_packet *packet,
+                             uint64_t queue_pair)
+{
+    const uint64_t salt = config->hash_seed == SEED_SHARED ? 0 : dfp_view_router(view)->id;
+    const uint64_t label = dfp_view_model(view)->long_packets ? packet->note : 0;
+    const uint64_t pair =
+        dfp_hash_pair(dfp_hash_pair(config->seed, salt), (uint64_t)packet->source << 32 | packet->destination);
+
+    return dfp_hash_pair(pair + (label >> 48), label << 16 | queue_pair);
+}
+
+static uint32_t by_hash(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    /* The counter runs over all of a source's packets. Its remainder would tie each of several interleaved connections
+     * to a few queue pairs; its multiples of the golden ratio are spread evenly at any stride. */
+    uint64_t turn = packet->counter * DFP_GOLDEN;
+    const uint64_t queue_pair = dfp_draw_below(&turn, (uint32_t)config->queue_pairs);
+
+    return dfp_next_hops_pick(group, hash_of_flow(config, group->view, packet, queue_pair), config->weighted);
+}
+
+/* The destination's position is read as digits, one for each level's parents, and what is left of it at a level picks
+ * among parallel links. A packet comes down the links by which the destination would go up to itself. */
+static uint32_t by_destination(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    const dfp_clos *net = group->net;
+    const uint32_t router = dfp_view_router(group->view)->id;
+    const bool descends = dfp_clos_is_below(net, router, packet->destination);
+    const uint32_t lower_level = dfp_clos_level(net, router) - descends;
+    const dfp_clos_tier *tier = &net->tiers[lower_level];
+    const uint32_t digits = dfp_clos_position(net, packet->destination) /
+                            (lower_level == DFP_CLOS_LEAF ? 1 : net->tiers[DFP_CLOS_LEAF].parents);
+    const uint32_t lane = digits / tier->parents % tier->up_lanes;
+    const uint32_t member = descends ? lane : digits % tier->parents * tier->up_lanes + lane;
+
+    (void)config;
+    return dfp_next_hops_is_live(group, member)
+               ? member
+               : dfp_next_hops_pick(group, dfp_hash_pair(lower_level, packet->destination), false);
+}
+
+static uint32_t by_chance(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    (void)packet;
+    return dfp_next_hops_pick(group, dfp_view_draw(group->view), config->weighted);
+}
+
+/* Ties are drawn. */
+static uint32_t by_depth(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    int64_t least = INT64_MAX;
+    uint32_t best = 0, ties = 0;
+
+    (void)packet;
+    for (uint32_t member = 0; member < group->ports.count; member++) {
+        const int64_t depth = dfp_sense_port(group->view, group->ports.first + member, config->in_flight);
+
+        if (depth > least || !dfp_next_hops_is_live(group, member))
+            continue;
+        uint64_t draw = depth == least ? dfp_view_draw(group->view) : 0;
+
+        ties = depth == least ? ties + 1 : 1;
+        least = depth;
+        if (!dfp_draw_below(&draw, ties))
+            best = member;
+    }
+    return best;
+}
+
+static uint32_t for_flowlet(rule choose, const clos_routing *config, const dfp_next_hops *group,
+                            const dfp_packet *packet)
+{
+    const dfp_view *view = group->view;
+    uint64_t key = hash_of_flow(config, view, packet, 0);
+    flowlet *entry = (flowlet *)dfp_view_state(view) + dfp_draw_below(&key, (uint32_t)table_entries(config));
+    /* The entry may come from a flow with a larger group. */
+    uint32_t member = (uint32_t)(entry->member % group->ports.count);
+
+    if (view->now_ps >= entry->ends_ps || !dfp_next_hops_is_live(group, member)) {
+        entry->member = member = choose(config, group, packet);
+        dfp_view_count(view, FLOWLETS, 1);
+    }
+    entry->ends_ps = view->now_ps + config->gap_ps;
+    return member;
+}
+
+static uint32_t by_flowlet_chance(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    return for_flowlet(by_chance, config, group, packet);
+}
+
+static uint32_t by_flowlet_depth(const clos_routing *config, const dfp_next_hops *group, const dfp_packet *packet)
+{
+    return for_flowlet(by_depth, config, group, packet);
+}
+
+static dfp_hop route_ecmp(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    return route_by(by_hash, self, view, packet);
+}
+
+static dfp_hop route_dmodk(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    return route_by(by_destination, self, view, packet);
+}
+
+static dfp_hop route_spray(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    return route_by(by_chance, self, view, packet);
+}
+
+static dfp_hop route_flowlet(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    return route_by(by_flowlet_chance, self, view, packet);
+}
+
+static dfp_hop route_adaptive(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    return route_by(has_flowlets(self) ? by_flowlet_depth : by_depth, self, view, packet);
+}
+
+#define HOOKS(route) .prepare = prepare, .first = (route), .next = (route), .outcomes = outcomes
+
+const dfp_routing dfp_routing_ecmp = {
+    .element = {"routing", "ecmp", "On a Clos: each flow keeps the path that its hash picks.", ecmp_params,
+                sizeof(clos_routing)},
+    HOOKS(route_ecmp),
+};
+
+static const dfp_preset weighted[] = {{"weighted", "true"}, {0}};
+
+const dfp_routing dfp_routing_weighted_ecmp = {
+    .element = {"routing", "weighted_ecmp",
+                "On a Clos: ECMP that sends fewer flows where links are slow or have failed.", ecmp_params,
+                sizeof(clos_routing), weighted},
+    HOOKS(route_ecmp),
+};
+
+const dfp_routing dfp_routing_dmodk = {
+    .element = {"routing", "dmodk", "On a Clos: the destination's number picks the path.", NULL, sizeof(clos_routing)},
+    HOOKS(route_dmodk),
+};
+
+const dfp_routing dfp_routing_spray = {
+    .element = {"routing", "spray", "On a Clos: each packet takes a random next hop.", spray_params,
+                sizeof(clos_routing)},
+    HOOKS(route_spray),
+};
+
+const dfp_routing dfp_routing_flowlet = {
+    .element = {"routing", "flowlet", "On a Clos: a flow takes a random next hop after each pause.", flowlet_params,
+                sizeof(clos_routing), .counters = counters},
+    HOOKS(route_flowlet),
+};
+
+const dfp_routing dfp_routing_adaptive = {
+    .element = {"routing", "adaptive",
+                "On a Clos: each packet, or each flowlet, takes the next hop with the shortest queue.", adaptive_params,
+                sizeof(clos_routing), .counters = counters},
+    HOOKS(route_adaptive),
+};

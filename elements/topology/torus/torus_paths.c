@@ -1,0 +1,141 @@
+/* Dimension-order paths. A packet enters each ring on a leg's first VC class, and moves to the second once it has
+ * crossed the link that wraps around, so neither class closes the ring (Dally and Seitz, 1987). With `balance_vcs` it
+ * also moves once it is halfway along the ring, unless the dateline is still to come.
+ *
+ * In a route, `via` is a detour's router plus one until it is reached, `lane` says that ties go down, `next_lane` is
+ * the progress in the present ring, and `stage` is the leg's first class. */
+#include "core/memory.h"
+#include "core/random.h"
+#include "elements/topology/torus/torus.h"
+
+/* Progress in a ring: whether the packet is on the second class, and with `balance_vcs` the steps that it has taken. */
+enum { RISEN = 1, STEP = 2 };
+
+uint32_t dfp_torus_vc_classes(const void *self, dfp_path_kind kind, dfp_text *notices)
+{
+    const dfp_torus *net = self;
+
+    if (kind == DFP_MINIMAL)
+        return net->leg_classes;
+    if ((kind == DFP_VIA_GROUP ? dfp_torus_groups(net) : net->routers) < 3)
+        dfp_notice(notices,
+                   "routing: with fewer than three %s there is no detour between two, so those paths are minimal",
+                   kind == DFP_VIA_GROUP ? "groups" : "routers");
+    return 2 * net->leg_classes;
+}
+
+uint32_t dfp_torus_longest(const void *self, dfp_path_kind kind)
+{
+    return ((const dfp_torus *)self)->diameter * (kind == DFP_MINIMAL ? 1 : 2);
+}
+
+/* A route's `next_lane` after a step from coordinate `from`. A packet that will go on beyond the dateline must stay on
+ * the first class until then; any other may rise whenever it likes. */
+static uint32_t progress_after(const dfp_torus *net, const dfp_torus_axis *axis, uint32_t from, dfp_torus_way way,
+                               uint32_t progress)
+{
+    if (way.steps == 1)
+        return 0;
+    const bool has_risen = progress & RISEN || dfp_torus_is_edge(axis, from, way.down);
+
+    if (!net->given.balance_vcs || !net->wraps)
+        return has_risen;
+    const uint32_t taken = progress / STEP + 1, steps_to_dateline = way.down ? from + 1 : axis->size - from;
+    const bool is_halfway = taken >= (taken + way.steps - 1) / 2;
+
+    return taken * STEP | (has_risen || (is_halfway && way.steps <= steps_to_dateline));
+}
+
+dfp_hop dfp_torus_follow(const void *self, uint32_t router, uint32_t destination, dfp_route *route)
+{
+    const dfp_torus *net = self;
+
+    if (route->via == router + 1) {
+        route->via = 0;
+        route->stage += net->leg_classes;
+    }
+    const uint32_t target = route->via ? (uint32_t)route->via - 1 : destination / net->endpoints_per_router;
+    const uint16_t vc_class = (uint16_t)(route->stage + (route->next_lane & RISEN));
+
+    for (uint32_t i = 0; i < net->axis_count; i++) {
+        const dfp_torus_axis *axis = &net->axes[i];
+        const uint32_t from = dfp_torus_coordinate(axis, router), to = dfp_torus_coordinate(axis, target);
+
+        if (from == to)
+            continue;
+        const dfp_torus_way next = dfp_torus_shorter_way(net, axis->size, from, to, route->lane);
+
+        route->next_lane = progress_after(net, axis, from, next, route->next_lane);
+        return (dfp_hop){dfp_torus_port(net, i, next.down), vc_class};
+    }
+    return (dfp_hop){(uint16_t)(destination % net->endpoints_per_router), vc_class};
+}
+
+static uint32_t distance(const dfp_torus *net, uint32_t from, uint32_t to)
+{
+    uint32_t steps = 0;
+
+    for (const dfp_torus_axis *axis = net->axes; axis < net->axes + net->axis_count; axis++)
+        steps += dfp_torus_shorter_way(net, axis->size, dfp_torus_coordinate(axis, from),
+                                       dfp_torus_coordinate(axis, to), false)
+                     .steps;
+    return steps;
+}
+
+uint32_t dfp_torus_hops(const void *self, uint32_t router, uint32_t destination, dfp_route route)
+{
+    const dfp_torus *net = self;
+    const uint32_t via = route.via ? (uint32_t)route.via - 1 : router;
+
+    return distance(net, router, via) + distance(net, via, destination / net->endpoints_per_router);
+}
+
+/* Draws a router that is neither end, or the source's place in a group that holds neither. Returns how many there were
+ * to draw from. */
+static uint32_t draw_via(const dfp_torus *net, dfp_path_kind kind, uint32_t router, uint32_t last, uint64_t *draw,
+                         uint32_t *via)
+{
+    const uint32_t width = kind == DFP_VIA_GROUP ? net->routers_per_group : 1;
+    const uint32_t low = (router < last ? router : last) / width, high = (router < last ? last : router) / width;
+    const uint32_t count = router == last ? 0 : net->routers / width - 1 - (low != high);
+    uint32_t drawn = dfp_draw_below(draw, count);
+
+    drawn += drawn >= low;
+    drawn += low != high && drawn >= high;
+    *via = drawn * width + router % width;
+    return count;
+}
+
+bool dfp_torus_path(const void *self, dfp_path_kind kind, uint32_t router, uint32_t destination, uint64_t draw,
+                    dfp_path *path)
+{
+    const dfp_torus *net = self;
+    const uint32_t sides = net->has_ties ? 2 : 1;
+    uint32_t via = 0, vias = 1;
+
+    if (kind != DFP_MINIMAL)
+        vias = draw_via(net, kind, router, destination / net->endpoints_per_router, &draw, &via);
+    if (!vias)
+        return false;
+    /* One draw settles every tie of a path: the way round one ring has no bearing on the load of another. */
+    path->route = (dfp_route){.via = kind == DFP_MINIMAL ? 0 : via + 1, .lane = dfp_draw_below(&draw, sides)};
+    path->choices = (uint64_t)vias * sides;
+    path->onward = path->route;
+    path->first_port = dfp_torus_follow(net, router, destination, &path->onward).port;
+    path->exit_router = router;
+    path->exit_port = path->first_port;
+
+    dfp_route rest = path->route;
+    for (uint32_t at = router; at != UINT32_MAX;) {
+        const uint16_t port = dfp_torus_follow(net, at, destination, &rest).port;
+        const dfp_peer next = dfp_topology_torus.peer(net, at, port);
+
+        if (next.unit != router / net->routers_per_group) {
+            path->exit_router = at;
+            path->exit_port = port;
+            break;
+        }
+        at = next.node < net->routers ? next.node : UINT32_MAX;
+    }
+    return true;
+}
