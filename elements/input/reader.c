@@ -127,7 +127,7 @@ bool dfp_reader_number(dfp_reader *reader, const char *what, uint64_t least, uin
 bool dfp_reader_is_unchanged(const dfp_reader *reader, uint64_t checksum)
 {
     return reader->checksum == checksum ||
-           DFP_FAIL(reader->error, DFP_BAD_INPUT, "%s: the file has changed since it was checked", reader->path);
+           DFP_FAIL(reader->error, DFP_BAD_INPUT, "%s has changed since it was checked", reader->path);
 }
 
 void dfp_reader_clear_map(dfp_map *map)
