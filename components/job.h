@@ -142,6 +142,12 @@ static inline bool dfp_job_is_endless(const dfp_job *job)
     return job->workload->endless || (job->workload->is_endless && job->workload->is_endless(job->self));
 }
 
+/* Whether it starts again each time it ends. */
+static inline bool dfp_job_has_rounds(const dfp_job *job)
+{
+    return job->repeats && !dfp_job_is_endless(job);
+}
+
 /* Whether a run waits for it to end. */
 static inline bool dfp_job_is_finite(const dfp_job *job)
 {

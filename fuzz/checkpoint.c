@@ -92,7 +92,7 @@ static bool restore(const dfp_study *study, dfp_keeper *keeper, dfp_error *error
     run.rank_of_unit = DFP_NEW(uint32_t, study->model.shape.units);
     run.network = dfp_network_create(&study->model, local);
     ok = ok && (!study->model.job_count || dfp_hosts_open(run.network, true, error)) &&
-         (study->finds_warmup || dfp_step_restore(&run, error));
+         (dfp_study_finds_warmup(study) || dfp_step_restore(&run, error));
     dfp_network_free(run.network);
     dfp_comm_free(comm);
     free(run.rank_of_unit);

@@ -103,7 +103,7 @@ void dfp_code_origin(dfp_codec *codec, dfp_origin *origin)
         DFP_CODE(codec, origin->inputs.items[i].bytes);
         DFP_CODE(codec, origin->inputs.items[i].checksum);
     }
-    if (codec->restores && codec->version < 2)
+    if (!dfp_code_since(codec, 2))
         return;
     bool has_model = origin->model;
 

@@ -65,7 +65,7 @@ static void report(const dfp_arguments *arguments, const dfp_study *study, const
 
     if (result->warmup_too_short)
         dfp_notice(notices, "the warm-up was too short: the network was still settling when measuring started; %s",
-                   study->finds_warmup ? "raise run.warmup_limit" : "lengthen run.warmup, or set it to auto");
+                   dfp_study_finds_warmup(study) ? "raise run.warmup_limit" : "lengthen run.warmup, or set it to auto");
     if (!arguments->json) {
         if (result->partial)
             puts("PARTIAL     the study was stopped; these are its results so far");

@@ -165,7 +165,7 @@ bool dfp_jobs_lack_rounds(const dfp_job_results *jobs, const dfp_model *model)
     for (size_t i = 0; i < jobs->count; i++) {
         const dfp_job *job = &model->jobs[i];
 
-        if (job->repeats && !dfp_job_is_endless(job) && job->start_ps < model->measure_end_ps &&
+        if (dfp_job_has_rounds(job) && job->start_ps < model->measure_end_ps &&
             !(LEAST_ROUNDS * jobs->items[i].round_ns * DFP_PS_PER_NS <= (double)model->run.measure_ps))
             return true;
     }

@@ -132,7 +132,7 @@ static dfp_history history_of(const dfp_result *result, const dfp_model *model, 
 static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *history, bool has_saturated_job)
 {
     /* Jobs that wait for their own messages have no offered load with which to keep up. */
-    if (dfp_offered_rate(model) == 0)
+    if (history->scales.offered_rate == 0)
         return DFP_UNSATURATED;
     if (has_saturated_job && !history->learns)
         return DFP_SATURATED;
@@ -148,7 +148,7 @@ static dfp_saturation saturation_of(const dfp_model *model, const dfp_history *h
 static bool has_rounds(const dfp_model *model)
 {
     for (size_t i = 0; i < model->job_count; i++)
-        if (model->jobs[i].repeats && !dfp_job_is_endless(&model->jobs[i]))
+        if (dfp_job_has_rounds(&model->jobs[i]))
             return true;
     return false;
 }
@@ -164,7 +164,7 @@ static void judge(dfp_result *result, const dfp_model *model, const dfp_history 
 {
     const dfp_saturation saturation = saturation_of(model, history, result->has_saturated_job);
     /* The backlog of jobs that repeat rises and falls with their rounds. */
-    const bool is_cyclic = has_rounds(model) && dfp_offered_rate(model) == 0;
+    const bool is_cyclic = has_rounds(model) && history->scales.offered_rate == 0;
 
     result->saturated = saturation == DFP_SATURATED && !result->partial;
     result->saturation_unknown = saturation == DFP_SATURATION_UNKNOWN || result->partial;

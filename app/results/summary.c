@@ -130,7 +130,7 @@ void dfp_summary_print(FILE *out, const dfp_study *study, const dfp_result *resu
     free(traffic.chars);
     dfp_summary_print_classes(out, model);
     dfp_faults_print(out, model);
-    if (study->finds_warmup)
+    if (dfp_study_finds_warmup(study))
         fprintf(out, "warm-up     %s%s\n", dfp_format_time((int64_t)(result->warmup_ns * DFP_PS_PER_NS + 0.5)).chars,
                 result->warmup_too_short ? ", the limit" : "");
     if (!isnan(result->saturation_load))

@@ -13,9 +13,8 @@ enum { FEW_PACKETS = 1000000, MANY_PACKETS = 20000000 };
 /* Where a series of attempts stands. */
 typedef struct {
     dfp_lengths given, first, now;
-    int64_t limit_ps;
+    const dfp_time_scales *scales;
     int64_t learning_ps; /* The least warm-up that is worth a second attempt. */
-    double offered_rate;
     bool seeks_steady_state;
 } series;
 
@@ -57,28 +56,28 @@ dfp_config *dfp_variant_open(const dfp_conductor *conductor, const dfp_variant *
 /* A trend must show in it. With many packets, a shorter period is enough for that. */
 static int64_t measure_after_ps(const series *attempts, int64_t warmup_ps)
 {
-    return attempts->offered_rate * (double)warmup_ps / 2 > MANY_PACKETS ? warmup_ps / 8 : warmup_ps / 2;
+    return attempts->scales->offered_rate * (double)warmup_ps / 2 > MANY_PACKETS ? warmup_ps / 8 : warmup_ps / 2;
 }
 
 /* The lengths of the attempt after this one; its own if it will do. */
 static dfp_lengths next_lengths(const series *attempts, const dfp_result *result)
 {
     const dfp_lengths *given = &attempts->given, *now = &attempts->now;
+    const int64_t limit_ps = attempts->scales->limit_ps;
     const bool needs_longer = attempts->seeks_steady_state && (result->saturation_unknown || result->lacks_rounds);
     /* Jobs that mostly compute cost little, however long their rounds are. */
     const bool is_cheap = result->lacks_rounds && result->packets_injected < FEW_PACKETS;
-    const bool may_lengthen = GROWTH * now->measure_ps <= (is_cheap ? DFP_LONGEST_PERIOD_PS : attempts->limit_ps);
+    const bool may_lengthen = GROWTH * now->measure_ps <= (is_cheap ? DFP_LONGEST_PERIOD_PS : limit_ps);
     dfp_lengths next = *now;
 
-    if (given->warmup_ps == DFP_UNSET && attempts->seeks_steady_state && !result->steady &&
-        now->warmup_ps < attempts->limit_ps) {
-        next.warmup_ps = dfp_min(dfp_max(GROWTH * now->warmup_ps, attempts->learning_ps), attempts->limit_ps);
+    if (given->warmup_ps == DFP_UNSET && attempts->seeks_steady_state && !result->steady && now->warmup_ps < limit_ps) {
+        next.warmup_ps = dfp_min(dfp_max(GROWTH * now->warmup_ps, attempts->learning_ps), limit_ps);
         if (given->measure_ps == DFP_UNSET)
             next.measure_ps = dfp_max(now->measure_ps, measure_after_ps(attempts, next.warmup_ps));
     } else if (given->measure_ps == DFP_UNSET && needs_longer && may_lengthen) {
         next.measure_ps *= GROWTH;
     } else if (given->drain_ps == DFP_UNSET && result->packets_under_way && !result->saturated &&
-               !result->saturation_unknown && GROWTH * now->drain_ps <= attempts->limit_ps) {
+               !result->saturation_unknown && GROWTH * now->drain_ps <= limit_ps) {
         next.drain_ps *= GROWTH;
     }
     /* A drain ends as soon as it can, but a saturated network uses all of it, and for no figure. */
@@ -113,7 +112,7 @@ static bool run(const dfp_conductor *conductor, const dfp_variant *variant, cons
     bool ok =
         config && (stage ? dfp_run : dfp_jobs_run)(&study, &options, result, conductor->notices, conductor->error);
     options.progress->stage = NULL;
-    if (ok && conductor->study->finds_warmup)
+    if (ok && dfp_study_finds_warmup(conductor->study))
         result->warmup_too_short = variant->unsettled;
     dfp_config_free(config);
     return ok;
@@ -147,34 +146,29 @@ static bool attempt_until_kept(const dfp_conductor *conductor, series *attempts,
     return true;
 }
 
-static series start_series(const dfp_model *model, dfp_lengths given)
+static series start_series(const dfp_model *model, const dfp_time_scales *scales, dfp_lengths given)
 {
-    const dfp_lengths first = dfp_first_lengths(model, given);
-    const int64_t limit_ps = dfp_warmup_limit_ps(model);
-
+    const dfp_lengths first = dfp_first_lengths(model, scales, given);
     /* A longer warm-up would hide a change that the user means to see. */
-    return (series){given,
-                    first,
-                    first,
-                    limit_ps,
-                    model->needs.learns ? dfp_time_scales_of(model).long_ps : 0,
-                    dfp_offered_rate(model),
-                    !dfp_last_change_ps(model, first.warmup_ps - 1, limit_ps)};
+    const bool seeks_steady_state = !dfp_last_change_ps(model, first.warmup_ps - 1, scales->limit_ps);
+
+    return (series){given, first, first, scales, model->needs.learns ? scales->long_ps : 0, seeks_steady_state};
 }
 
 bool dfp_variant_settle(const dfp_conductor *conductor, const dfp_study *study, dfp_variant *variant, const char *stage,
                         dfp_result *result)
 {
-    series attempts = start_series(&study->model, study->lengths);
+    const dfp_time_scales scales = dfp_time_scales_of(&study->model);
+    series attempts = start_series(&study->model, &scales, study->lengths);
 
-    if (!study->finds_warmup || study->lengths.measure_ps == DFP_UNSET || !attempts.seeks_steady_state)
+    if (!dfp_study_finds_warmup(study) || study->lengths.measure_ps == DFP_UNSET || !attempts.seeks_steady_state)
         return attempt_until_kept(conductor, &attempts, variant, stage, result);
 
     /* A measuring period that is given may be too short to show a trend, or too long to repeat. So pilot runs find the
      * warm-up, unless a period that is long enough proves steady at once. */
-    series pilots = start_series(&study->model, (dfp_lengths){DFP_UNSET, DFP_UNSET, 0});
+    series pilots = start_series(&study->model, &scales, (dfp_lengths){DFP_UNSET, DFP_UNSET, 0});
 
-    if (study->lengths.measure_ps >= dfp_time_scales_of(&study->model).base_ps) {
+    if (study->lengths.measure_ps >= scales.base_ps) {
         if (!attempt(conductor, &attempts, variant, stage, result))
             return false;
         if (!result->discarded)

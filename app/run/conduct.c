@@ -53,7 +53,7 @@ static bool find_saturation(search *self)
     int64_t too_high = 1 + (most >= FULL_LOAD ? (FULL_LOAD + step - 1) / step : dfp_max((int64_t)most / step, 1));
     const double runs = 1 + ceil(log2((double)too_high));
     /* A load that automatic lengths cannot judge is at the very edge. */
-    const bool is_automatic = study->finds_warmup && study->lengths.measure_ps == DFP_UNSET;
+    const bool is_automatic = dfp_study_finds_warmup(study) && study->lengths.measure_ps == DFP_UNSET;
     bool is_sure = true;
 
     while (too_high - carried > 1) {

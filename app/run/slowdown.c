@@ -83,7 +83,7 @@ static void note_unmeasured(const dfp_model *model, const dfp_job_results *jobs,
 
         if (!dfp_job_is_finite(job) && job->start_ps >= end_ps)
             dfp_notice(notices, "%s.start: the run ended before then, so the job never ran", job->section);
-        else if (job->repeats && !dfp_job_is_endless(job) && isnan(jobs->items[i].round_ns))
+        else if (dfp_job_has_rounds(job) && isnan(jobs->items[i].round_ns))
             dfp_notice(notices,
                        "%s: the run ended before %s had finished a round after the warm-up, so it has no round time%s",
                        job->section, strchr(job->name, '.') ? "a copy" : "the job",

@@ -1,4 +1,6 @@
 /* Finds finite jobs that work without an end keeps from moving, and says which work that is. */
+#include <math.h>
+
 #include "app/run/run_state.h"
 #include "components/faults.h"
 #include "components/nic.h"
@@ -9,11 +11,6 @@
  * Under a random load of higher priority that leaves the link a share s, it waits for some 1 / (2 s^2) bursts: so with
  * bursts of one packet, a job that is left 1% passes as slow, and with long messages, one that is left 10%. */
 enum { PATIENCE_PACKETS = 1 << 18, PATIENCE_PACKETS_AN_ENDPOINT = 64, PATIENCE_BURSTS = 1000, PATIENCE_ROUNDS = 4 };
-
-static double larger(double one, double other)
-{
-    return one > other ? one : other;
-}
 
 /* Collective. The sums are on the root. */
 static dfp_job_signs *gather_signs(const dfp_run_state *run, int64_t since_ps, const dfp_job *victim)
@@ -63,43 +60,42 @@ static double turn_ps(const dfp_model *model, int64_t now_ps)
 
     for (uint32_t i = 0; i < model->class_count; i++)
         if (model->shape.links[i])
-            packet_ps = larger(packet_ps, (double)model->classes[i].full_packet_ps);
+            packet_ps = fmax(packet_ps, (double)model->classes[i].full_packet_ps);
     for (size_t i = 0; model->faults && i < model->faults->set_count; i++)
         if (model->faults->sets[i].speed > 0 && model->faults->sets[i].at_ps < now_ps)
-            slowing = larger(slowing, 1 / model->faults->sets[i].speed);
+            slowing = fmax(slowing, 1 / model->faults->sets[i].speed);
     for (uint32_t i = 0; model->services && i < model->services->count; i++)
         for (uint32_t k = 0; k < model->services->count; k++)
             weights =
-                larger(weights, (double)model->services->items[i].weight / (double)model->services->items[k].weight);
+                fmax(weights, (double)model->services->items[i].weight / (double)model->services->items[k].weight);
     return packet_ps * slowing * weights;
 }
 
 /* The longest thing that others may do many times before a job's turn comes. */
 static double burst_ps(const dfp_model *model, const dfp_job_signs *signs)
 {
-    double bytes = larger(model->traffic.burst_packets, 1) * model->packet_bytes, longest_ps = 0;
+    double bytes = fmax(model->traffic.burst_packets, 1) * model->packet_bytes, longest_ps = 0;
 
     for (size_t job = 0; job < model->job_count; job++)
         if (dfp_job_is_endless(&model->jobs[job]) && signs[job].messages)
-            bytes = larger(bytes, (double)signs[job].bytes / (double)signs[job].messages);
+            bytes = fmax(bytes, (double)signs[job].bytes / (double)signs[job].messages);
     for (uint32_t i = 0; i < model->class_count; i++)
         if (model->shape.links[i])
-            longest_ps = larger(longest_ps, (double)(model->classes[i].flight_ps[0] + model->classes[i].credit_ps));
+            longest_ps = fmax(longest_ps, (double)(model->classes[i].flight_ps[0] + model->classes[i].credit_ps));
     if (model->nic_model->longest_pause_ps)
-        longest_ps = larger(longest_ps, (double)model->nic_model->longest_pause_ps(model));
-    return larger(longest_ps, bytes / model->endpoint_bytes_per_ps);
+        longest_ps = fmax(longest_ps, (double)model->nic_model->longest_pause_ps(model));
+    return fmax(longest_ps, bytes / model->endpoint_bytes_per_ps);
 }
 
 static double patience_ps(const dfp_model *model, const dfp_job_signs *signs, int64_t now_ps)
 {
-    const double packets = larger(PATIENCE_PACKETS, (double)PATIENCE_PACKETS_AN_ENDPOINT * model->shape.endpoints);
-    double patience = larger(packets * turn_ps(model, now_ps), PATIENCE_BURSTS * burst_ps(model, signs));
+    const double packets = fmax(PATIENCE_PACKETS, (double)PATIENCE_PACKETS_AN_ENDPOINT * model->shape.endpoints);
+    double patience = fmax(packets * turn_ps(model, now_ps), PATIENCE_BURSTS * burst_ps(model, signs));
 
     for (size_t job = 0; job < model->job_count; job++)
         if (signs[job].rounds)
-            patience =
-                larger(patience, PATIENCE_ROUNDS * (double)(signs[job].last_round_ps - model->jobs[job].start_ps) /
-                                     (double)signs[job].rounds);
+            patience = fmax(patience, PATIENCE_ROUNDS * (double)(signs[job].last_round_ps - model->jobs[job].start_ps) /
+                                          (double)signs[job].rounds);
     return patience + (model->faults ? (double)model->faults->resend_ps : 0);
 }
 
@@ -118,7 +114,7 @@ static size_t judge(const dfp_model *model, dfp_stall *stall, const dfp_job_sign
         if (dfp_job_is_finite(&model->jobs[job])) {
             finite_moves |= moves;
             first = signs[job].unfinished ? job : first;
-        } else if (model->jobs[job].repeats && !dfp_job_is_endless(&model->jobs[job])) {
+        } else if (dfp_job_has_rounds(&model->jobs[job])) {
             /* What is left of its round may hold a pause. */
             round_goes_on |= moves && signs[job].last_round_ps <= stall->since_ps;
         }

@@ -92,17 +92,8 @@ static double job_rate(const dfp_model *model, const dfp_job *job)
            packets_of(model, job->open_loop.message_bytes) / (double)job->open_loop.message_bytes;
 }
 
-double dfp_offered_rate(const dfp_model *model)
-{
-    double rate = traffic_rate(model);
-
-    for (size_t i = 0; i < model->job_count; i++)
-        rate += job_rate(model, &model->jobs[i]);
-    return rate;
-}
-
-/* The variances of independent sources add up. */
-static double dispersion_of(const dfp_model *model)
+/* The rates of independent sources add up, and so do their variances. */
+static void set_arrivals(dfp_time_scales *scales, const dfp_model *model)
 {
     double rate = traffic_rate(model), variance = rate * dfp_phases_dispersion(model);
 
@@ -110,7 +101,8 @@ static double dispersion_of(const dfp_model *model)
         rate += job_rate(model, job);
         variance += job_rate(model, job) * packets_of(model, job->open_loop.message_bytes);
     }
-    return rate > 0 ? variance / rate : 1;
+    scales->offered_rate = rate;
+    scales->dispersion = rate > 0 ? variance / rate : 1;
 }
 
 dfp_time_scales dfp_time_scales_of(const dfp_model *model)
@@ -131,8 +123,9 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
     const double fill_ps = buffer_ps * (model->needs.max_hops + 1);
     const double bases = model->needs.learns ? LEARNING_BASES : LONG_BASES;
     dfp_time_scales scales = {(int64_t)packet_ps, (int64_t)fmin(path_ps + message_ps, DFP_LONGEST_PERIOD_PS),
-                              round_up(base_ps), .dispersion = dispersion_of(model)};
+                              round_up(base_ps)};
 
+    set_arrivals(&scales, model);
     scales.long_ps = (int64_t)fmin(fmax(bases * (double)scales.base_ps, LONG_FILLS * fill_ps), DFP_LONGEST_PERIOD_PS);
     if (model->needs.learns) {
         const double learning_ps = LEARNING_BUFFER_TIMES * buffer_ps * model->shape.endpoints;
@@ -140,14 +133,9 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
 
         scales.long_ps = dfp_max(scales.long_ps, (int64_t)fmin(whole_bases_ps, DFP_LONGEST_PERIOD_PS));
     }
+    scales.limit_ps =
+        dfp_given_or(model->run.warmup_limit_ps, dfp_min(LIMIT_LONGS * scales.long_ps, DFP_LONGEST_PERIOD_PS));
     return scales;
-}
-
-int64_t dfp_warmup_limit_ps(const dfp_model *model)
-{
-    if (model->run.warmup_limit_ps != DFP_UNSET)
-        return model->run.warmup_limit_ps;
-    return dfp_min(LIMIT_LONGS * dfp_time_scales_of(model).long_ps, DFP_LONGEST_PERIOD_PS);
 }
 
 static void note_change(int64_t time_ps, int64_t after_ps, int64_t until_ps, int64_t *last_ps)
@@ -191,13 +179,12 @@ int64_t dfp_settling_ps(const dfp_model *model)
     return model->measure_start_ps - latest_start_ps(model, model->measure_start_ps);
 }
 
-static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *scales, int64_t warmup_ps,
-                               int64_t limit_ps)
+static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *scales, int64_t warmup_ps)
 {
-    const double rate = dfp_offered_rate(model);
+    const double rate = scales->offered_rate;
     const double packets = fmin(MEASURED_ARRIVALS * scales->dispersion, MOST_MEASURED_PACKETS);
     const double sample_ps = rate > 0 ? fmin(packets / rate, MOST_MEASURED_BASES * (double)scales->base_ps) : 0;
-    const int64_t change_ps = dfp_last_change_ps(model, warmup_ps - 1, limit_ps);
+    const int64_t change_ps = dfp_last_change_ps(model, warmup_ps - 1, scales->limit_ps);
     int64_t measure_ps = scales->base_ps + (change_ps ? change_ps - warmup_ps : 0);
 
     /* Phases change the load, so the rate of one period says nothing of a longer one. */
@@ -206,14 +193,12 @@ static int64_t auto_measure_ps(const dfp_model *model, const dfp_time_scales *sc
     return dfp_min(measure_ps, DFP_LONGEST_PERIOD_PS);
 }
 
-dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given)
+dfp_lengths dfp_first_lengths(const dfp_model *model, const dfp_time_scales *scales, dfp_lengths given)
 {
-    const dfp_time_scales scales = dfp_time_scales_of(model);
-    const int64_t limit_ps = dfp_warmup_limit_ps(model);
+    const int64_t limit_ps = scales->limit_ps;
     const int64_t warmup_ps =
-        dfp_given_or(given.warmup_ps, dfp_min(latest_start_ps(model, limit_ps) + scales.base_ps, limit_ps));
+        dfp_given_or(given.warmup_ps, dfp_min(latest_start_ps(model, limit_ps) + scales->base_ps, limit_ps));
 
-    return (dfp_lengths){warmup_ps,
-                         dfp_given_or(given.measure_ps, auto_measure_ps(model, &scales, warmup_ps, limit_ps)),
-                         dfp_given_or(given.drain_ps, scales.base_ps)};
+    return (dfp_lengths){warmup_ps, dfp_given_or(given.measure_ps, auto_measure_ps(model, scales, warmup_ps)),
+                         dfp_given_or(given.drain_ps, scales->base_ps)};
 }

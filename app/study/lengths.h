@@ -15,6 +15,8 @@ typedef struct {
     int64_t long_ps;     /* After this long, the buffers of an overloaded path have filled many times over, and a
                           * routing that learns has done so. */
     double dispersion;   /* At most how many times the variance of a count of packets due is its mean. */
+    int64_t limit_ps;    /* run.warmup_limit, or what its `auto` stands for. */
+    double offered_rate; /* The packets that the open-loop sources and jobs together offer in a picosecond. */
 } dfp_time_scales;
 
 /* Stands in for `auto` while a model is prepared, and is the least that `auto` chooses. */
@@ -24,17 +26,11 @@ typedef struct {
 /* All of these take a complete model whose jobs are placed. */
 dfp_time_scales dfp_time_scales_of(const dfp_model *model);
 
-/* The packets that the open-loop sources and jobs together offer in a picosecond. */
-double dfp_offered_rate(const dfp_model *model);
-
 /* The last time in (after_ps, until_ps] at which a phase starts, or a fault begins or ends; zero if there is none. */
 int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps);
 
 /* How much of the warm-up comes after the last job has started, and the last fault in it has begun or ended. */
 int64_t dfp_settling_ps(const dfp_model *model);
 
-/* run.warmup_limit, or what its `auto` stands for. */
-int64_t dfp_warmup_limit_ps(const dfp_model *model);
-
 /* The lengths of the first attempt: `given`, with each DFP_UNSET in it replaced. */
-dfp_lengths dfp_first_lengths(const dfp_model *model, dfp_lengths given);
+dfp_lengths dfp_first_lengths(const dfp_model *model, const dfp_time_scales *scales, dfp_lengths given);

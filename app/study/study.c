@@ -168,9 +168,9 @@ static void set_first_lengths(dfp_study *study)
         study->lengths = (dfp_lengths){0};
         return;
     }
-    const dfp_lengths first = dfp_first_lengths(&study->model, study->lengths);
+    const dfp_time_scales scales = dfp_time_scales_of(&study->model);
+    const dfp_lengths first = dfp_first_lengths(&study->model, &scales, study->lengths);
 
-    study->finds_warmup = study->lengths.warmup_ps == DFP_UNSET;
     dfp_model_set_periods(&study->model, first.warmup_ps, first.measure_ps, first.drain_ps);
 }
 
@@ -222,7 +222,7 @@ static void note_idle_keys(const dfp_study *study, dfp_config *config, dfp_text 
     for (size_t i = 0; !study->model.job_count && i < DFP_COUNT(of_messages); i++)
         note_if_idle(config, &nic, of_messages[i], "a [job.NAME]", notices);
     note_idle_links(&study->model, config, notices);
-    if (!study->finds_warmup)
+    if (!dfp_study_finds_warmup(study))
         note_if_idle(config, &run, "warmup_limit", "run.warmup = auto", notices);
     if (!study->model.run.find_saturation)
         note_if_idle(config, &run, "saturation_step", "run.find_saturation", notices);

@@ -27,8 +27,12 @@ typedef struct {
     /* As written: DFP_UNSET stands for auto, and the model has the first attempt's in its place. A run that ends with
      * its jobs has none. */
     dfp_lengths lengths;
-    bool finds_warmup; /* Its warm-up is auto. */
 } dfp_study;
+
+static inline bool dfp_study_finds_warmup(const dfp_study *study)
+{
+    return study->lengths.warmup_ps == DFP_UNSET;
+}
 
 /* Binds every section, refuses what is left over, and prepares the model. Errors come with file and line. */
 bool dfp_study_read(dfp_study *study, dfp_config *config, const dfp_registry *registry, dfp_text *notices,
