@@ -271,3 +271,8 @@ static inline bool dfp_job_is_finite(const dfp_job *job)
 {
     return !job->repeats && !dfp_job_is_endless(job) && !job->absent;
 }
+
+static inline bool dfp_job_keeps_sending(const dfp_job *job)
+{
+    return !job->absent && (!dfp_job_is_finite(job) || job->has_background);
+}

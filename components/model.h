@@ -239,6 +239,16 @@ struct dfp_model {
     dfp_faults *faults;     /* Preparing the model makes it NULL if there are none. dfp_faults_plan must follow. */
 };
 
+/* Whether open-loop traffic or some job goes on for as long as the run does. */
+static inline bool dfp_model_has_endless_work(const dfp_model *model)
+{
+    bool found = !model->no_traffic;
+
+    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
+        found |= dfp_job_keeps_sending(job);
+    return found;
+}
+
 static inline bool dfp_model_has_jobs(const dfp_model *model)
 {
     return model->job_count;

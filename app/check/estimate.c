@@ -8,12 +8,15 @@
 #include "components/network/port.h"
 #include "components/nic/nic.h"
 #include "components/router/router.h"
+#include "components/transport/directory.h"
 
 /* Measured: the program with its libraries, and the queue heads that a router keeps for a port and VC. */
 #define PROGRAM_BYTES 12e6
 /* Measured: the part of HDF5 that is paged in, and the buffers of the tables. */
 #define STORE_BYTES 7e6
 enum { QUEUE_HEAD_BYTES = 56, SAMPLES = 1024 };
+/* A lookup under way: its state, its event, and the first block of its array. */
+enum { LOOKUP_BYTES = 64 + DFP_LONGEST_EVENT_BYTES + 8 * sizeof(dfp_held_transfer) };
 
 /* One packet's way through an idle network. */
 typedef struct {
@@ -133,15 +136,29 @@ static double traffic_pairs(const dfp_model *model)
     return pairs;
 }
 
-/* Each unit with NICs has a map of pairs, which doubles when it is half full. */
-static double reordering_bytes(const dfp_model *model, double job_pairs)
+/* For reordering and for a directory, each unit with NICs has a map of pairs, which doubles when it is half full. */
+static double pair_map_bytes(const dfp_model *model, double job_pairs)
 {
-    if (!model->recording.reordering)
+    const int users = model->recording.reordering + (model->transport->lookup_ps > 0);
+
+    if (!users)
         return 0;
     const double pairs = job_pairs + traffic_pairs(model),
                  maps = dfp_walk_entry(model, model->shape.endpoints - 1).unit + 1;
 
-    return maps * exp2(ceil(log2(2 * pairs / maps))) * (double)sizeof(dfp_map_entry);
+    return users * maps * exp2(ceil(log2(2 * pairs / maps))) * (double)sizeof(dfp_map_entry);
+}
+
+/* The open-loop packets that fall due during one lookup, in arrays that may be half empty. They then wait in the
+ * transport. */
+static double lookup_bytes(const dfp_model *model, const flow *mean)
+{
+    const double packets =
+        mean->packets_per_ps * model->shape.endpoints * (double)dfp_min(model->transport->lookup_ps, model->stop_ps);
+
+    return packets > 0 ? packets * (2 * sizeof(dfp_held_transfer) + sizeof(dfp_transfer)) +
+                             fmin(packets, traffic_pairs(model)) * LOOKUP_BYTES
+                       : 0;
 }
 
 static double port_count(const dfp_shape *shape)
@@ -242,12 +259,12 @@ dfp_memory_estimate dfp_estimate_memory(const dfp_model *model, bool records)
     if (model->transport->carries_traffic) {
         const double endpoints = model->shape.endpoints;
 
-        estimate.unsaturated_bytes += endpoints * dfp_estimate_transport_bytes(model);
+        estimate.unsaturated_bytes += endpoints * dfp_estimate_transport_bytes(model) + lookup_bytes(model, &mean);
         estimate.full_bytes += dfp_estimate_controlled_traffic_bytes(
             model, model->ends_with_jobs ? endpoints * endpoints : traffic_pairs(model));
     }
-    estimate.full_bytes += estimate.unsaturated_bytes + jobs.most_bytes + reordering_bytes(model, jobs.most_pairs);
-    estimate.unsaturated_bytes += jobs.usual_bytes + reordering_bytes(model, jobs.usual_pairs);
+    estimate.full_bytes += estimate.unsaturated_bytes + jobs.most_bytes + pair_map_bytes(model, jobs.most_pairs);
+    estimate.unsaturated_bytes += jobs.usual_bytes + pair_map_bytes(model, jobs.usual_pairs);
     return estimate;
 }
 

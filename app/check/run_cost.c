@@ -5,6 +5,7 @@
 #include "app/check/estimate.h"
 #include "app/check/job_work.h"
 #include "components/qos/qos.h"
+#include "components/transport/settings.h"
 
 /* Fitted to the processor time of the shipped studies. A job's packet costs more than one of open-loop traffic, since
  * it has a transport and a message, and since its events are sparser. */
@@ -48,17 +49,20 @@ static double traffic_events(const dfp_model *model, double end_ps, double minim
 
 dfp_run_cost dfp_run_cost_of(const dfp_model *model, double minimal_bound, double detour_bound)
 {
+    const bool has_unknown_end = model->ends_with_jobs && model->transport->lookup_ps;
     dfp_job_work jobs;
 
+    if (has_unknown_end && dfp_model_has_endless_work(model))
+        return (dfp_run_cost){NAN, NAN, NAN, "they depend on how long the jobs wait for lookups"};
     if (!dfp_job_work_of(model, &jobs))
-        return (dfp_run_cost){NAN, NAN, NAN};
+        return (dfp_run_cost){NAN, NAN, NAN, "a workload has no outline"};
     const double traffic = traffic_events(model, jobs.end_ps, minimal_bound, detour_bound);
     const double run_seconds = traffic * traffic_event_seconds + seconds_of(jobs.events) + tick_seconds(model, &jobs);
 
     free(jobs.rounds);
     return (dfp_run_cost){
         traffic + dfp_events_total(jobs.events),
-        jobs.end_ps,
+        has_unknown_end ? NAN : jobs.end_ps,
         start_seconds + (double)dfp_model_links(model) * link_seconds +
             run_seconds * (model->run.find_saturation ? DFP_SEARCH_RUNS : 1) + seconds_of(jobs.alone),
     };

@@ -3,12 +3,14 @@
 
 #include "components/model.h"
 
-/* All are NaN if some job's workload has no outline. */
+/* All are NaN if some job's workload has no outline. An outline does not show how many of a directory's lookups come
+ * one after another, so what depends on that is NaN too. */
 typedef struct {
     double events;
     double simulated_ps;
     double seconds; /* On one core of the computer that the costs were fitted on, with the runs that it needs beside
                        itself. */
+    const char *obstacle; /* Why the events are NaN, for a message; or NULL. */
 } dfp_run_cost;
 
 /* A search for saturation makes about this many runs. */

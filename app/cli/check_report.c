@@ -163,7 +163,7 @@ static void print_cost(FILE *out, const dfp_model *model, const dfp_findings *fi
     const dfp_run_cost *cost = &findings->cost;
 
     if (isnan(cost->events))
-        fputs("simulation  events and time are not known, since a workload has no outline; ", out);
+        fprintf(out, "simulation  events and time are not known, since %s; ", cost->obstacle);
     else
         fprintf(out, "simulation  about %s events; ", dfp_format_amount(cost->events, "").chars);
     fprintf(out, "%s unsaturated, up to %s with full buffers\n",
@@ -172,7 +172,7 @@ static void print_cost(FILE *out, const dfp_model *model, const dfp_findings *fi
     if (isnan(cost->events))
         return;
     fprintf(out, "time        projected: %s on one core", dfp_format_projection(cost->seconds).chars);
-    if (model->ends_with_jobs)
+    if (model->ends_with_jobs && !isnan(cost->simulated_ps))
         fprintf(out, ", for roughly %s of simulated time",
                 dfp_format_time(to_two_digits((int64_t)cost->simulated_ps)).chars);
     fputc('\n', out);

@@ -57,7 +57,7 @@ double dfp_job_progress_of(const dfp_model *model, const dfp_job_work *work, con
     for (size_t i = 0; i < model->job_count; i++) {
         const dfp_job *job = &model->jobs[i];
 
-        goes_by_time |= !job->absent && (!dfp_job_is_finite(job) || job->has_background);
+        goes_by_time |= dfp_job_keeps_sending(job);
         all_messages += job->absent ? 0 : work->rounds[i].messages;
     }
     return goes_by_time || all_messages == 0 ? share_of_time(model, work, messages, (double)now_ps)

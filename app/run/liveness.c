@@ -32,20 +32,6 @@ static dfp_job_signs *gather_signs(const dfp_run_state *run, int64_t since_ps, c
     return all;
 }
 
-static bool keeps_sending(const dfp_job *job)
-{
-    return !job->absent && (!dfp_job_is_finite(job) || job->has_background);
-}
-
-static bool has_endless_work(const dfp_model *model)
-{
-    bool found = !model->no_traffic;
-
-    for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
-        found |= keeps_sending(job);
-    return found;
-}
-
 /* A later phase of the traffic, or a recovery, may yet make room. */
 static bool awaits_change(const dfp_model *model, int64_t now_ps)
 {
@@ -103,7 +89,7 @@ static double stall_timeout_ps(const dfp_model *model, const dfp_job_signs *sign
             timeout_ps =
                 fmax(timeout_ps, TIMEOUT_ROUNDS * (double)(signs[job].last_round_ps - model->jobs[job].start_ps) /
                                      (double)signs[job].rounds);
-    return timeout_ps + (model->faults ? (double)model->faults->resend_ps : 0);
+    return timeout_ps + (double)model->transport->lookup_ps + (model->faults ? (double)model->faults->resend_ps : 0);
 }
 
 /* On the root. Updates `stall` from the latest survey, and returns the first starved job, or job_count. */
@@ -151,7 +137,7 @@ static size_t find_aggressor(const dfp_model *model, const dfp_job_signs *signs,
     dfp_u128 best_score = 0;
 
     for (size_t i = 0; i <= model->job_count; i++) {
-        const bool is_endless = i < model->job_count ? keeps_sending(&model->jobs[i]) : !model->no_traffic;
+        const bool is_endless = i < model->job_count ? dfp_job_keeps_sending(&model->jobs[i]) : !model->no_traffic;
         const uint64_t precedence = 1U + (signs[i].events + signs[i].background_events > 0) *
                                              (1U + (priority_of(model, i) > priority_of(model, victim)));
         const dfp_u128 score = (dfp_u128)precedence << 96 | (dfp_u128)signs[i].meetings << 48 | signs[i].packets;
@@ -195,7 +181,7 @@ static bool no_job_is_starved(const dfp_run_state *run, dfp_error *error)
     const int64_t now_ps = run->network->scheduler.until_ps;
     dfp_stall *stall = run->network->stall;
 
-    if (!model->ends_with_jobs || !has_endless_work(model))
+    if (!model->ends_with_jobs || !dfp_model_has_endless_work(model))
         return true;
     dfp_comm_broadcast(comm, &stall->since_ps, sizeof stall->since_ps);
     dfp_job_signs *signs = gather_signs(run, stall->since_ps, NULL);

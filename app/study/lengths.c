@@ -7,6 +7,7 @@
 #include "app/check/walk.h"
 #include "components/faults/faults.h"
 #include "components/sources/source.h"
+#include "components/transport/settings.h"
 
 /* Calibrated: under adversarial traffic on 72 to 1,056 endpoints, q-adaptive settles in about the time that one VC
  * takes to empty, once for each endpoint. */
@@ -23,6 +24,7 @@ enum {
     LIMIT_LONGS = 16,
     CONTROL_INTERVALS = 16,
     LIMIT_CONTROLS = 4,
+    LIMIT_LOOKUPS = 64, /* What gathers during a lookup at a load of x takes x / (1 - x) more to drain. */
     /* So many independent arrivals give the offered load a standard deviation of 1%. */
     MEASURED_ARRIVALS = 10000,
     MOST_MEASURED_PACKETS = 1000000,
@@ -167,7 +169,8 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
         model->congestion->interval_ps ? model->congestion->interval_ps(model->congestion_self) : 0;
 
     scales.control_ps = dfp_max(scales.long_ps, round_up(CONTROL_INTERVALS * (double)interval_ps));
-    const int64_t limit_ps = dfp_max(LIMIT_LONGS * scales.long_ps, LIMIT_CONTROLS * scales.control_ps);
+    const int64_t limit_ps = dfp_max(dfp_max(LIMIT_LONGS * scales.long_ps, LIMIT_CONTROLS * scales.control_ps),
+                                     LIMIT_LOOKUPS * model->transport->lookup_ps);
 
     scales.limit_ps = dfp_given_or(model->run.warmup_limit_ps, dfp_min(limit_ps, DFP_LONGEST_PERIOD_PS));
     return scales;
@@ -197,7 +200,8 @@ int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t unt
     return last_ps;
 }
 
-/* The latest start of a job or a fault. One that starts after the limit does not lengthen the run. */
+/* The latest start of a job or a fault, and the lookups that may follow it. One that starts after the limit does not
+ * lengthen the run. */
 static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
 {
     int64_t latest_ps = 0;
@@ -206,7 +210,7 @@ static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
         if (job->start_ps <= limit_ps)
             latest_ps = dfp_max(latest_ps, job->start_ps);
     note_faults(model, 0, limit_ps, &latest_ps);
-    return latest_ps;
+    return latest_ps + model->transport->lookup_ps;
 }
 
 int64_t dfp_settling_ps(const dfp_model *model)
@@ -233,8 +237,8 @@ dfp_lengths dfp_first_lengths(const dfp_model *model, const dfp_time_scales *sca
     const int64_t limit_ps = scales->limit_ps;
     const int64_t warmup_ps =
         dfp_given_or(given.warmup_ps, dfp_min(latest_start_ps(model, limit_ps) + scales->base_ps, limit_ps));
+    const int64_t drain_ps = dfp_max(scales->base_ps, round_up(DRAINED_SLOWDOWN * scales->longest_flow_ps));
 
-    return (dfp_lengths){
-        warmup_ps, dfp_given_or(given.measure_ps, auto_measure_ps(model, scales, warmup_ps)),
-        dfp_given_or(given.drain_ps, dfp_max(scales->base_ps, round_up(DRAINED_SLOWDOWN * scales->longest_flow_ps)))};
+    return (dfp_lengths){warmup_ps, dfp_given_or(given.measure_ps, auto_measure_ps(model, scales, warmup_ps)),
+                         dfp_given_or(given.drain_ps, drain_ps + model->transport->lookup_ps)};
 }

@@ -3,6 +3,7 @@
  * A packet has no room for a tag and two ranks, so these go ahead in an envelope. */
 #include "components/node/choices.h"
 #include "components/train.h"
+#include "components/transport/directory.h"
 
 dfp_message *dfp_message_new(dfp_rank *rank, dfp_traits traits, const dfp_control *control, uint32_t peer_endpoint,
                              uint32_t id)
@@ -184,11 +185,16 @@ void dfp_message_send_handshake(dfp_rank *rank, uint32_t peer, uint32_t id, dfp_
     }
     dfp_hosts_add_active(rank->network, rank->job, 1);
     traits &= DFP_TRAIT_COLLECTIVE; /* It counts as a small message of the same operation. */
-    if (dfp_transport_submits_handshakes(model))
+    if (dfp_transport_submits_handshakes(model)) {
         dfp_message_submit(rank, kind, traits, id, &(dfp_control){.peer = peer});
+        return;
+    }
+    const dfp_control_packet handshake = {connection_to(rank, peer, traits, 0), id, (uint8_t)kind};
+
+    if (DFP_UNLIKELY(model->transport->lookup_ps))
+        dfp_directory_send_handshake(rank->transport, handshake, dfp_rank_now_ps(rank));
     else
-        dfp_transport_send_control(rank->transport,
-                                   (dfp_control_packet){connection_to(rank, peer, traits, 0), id, (uint8_t)kind});
+        dfp_transport_send_control(rank->transport, handshake);
 }
 
 static void send_in_node(dfp_rank *rank, dfp_traits traits, uint32_t id, const dfp_control *send)

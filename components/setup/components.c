@@ -9,15 +9,17 @@
 #include "components/router/throttling.h"
 #include "components/setup/setup.h"
 #include "components/trains/trains.h"
+#include "components/transport/directory.h"
 #include "components/transport/reordering.h"
 #include "components/verify/starvation.h"
 
 /* They are opened in this order, so each may build on those before it. */
 static const dfp_component *const components[] = {
-    &dfp_flow_control_component,    &dfp_drop_component,   &dfp_job_counts_component, &dfp_router_component,
-    &dfp_router_messages_component, &dfp_faults_component, &dfp_errors_component,     &dfp_transport_component,
-    &dfp_reordering_component,      &dfp_nic_component,    &dfp_hosts_component,      &dfp_aware_component,
-    &dfp_throttling_component,      &dfp_stall_component,  &dfp_meters_component,     &dfp_trains_component,
+    &dfp_flow_control_component,    &dfp_drop_component,       &dfp_job_counts_component, &dfp_router_component,
+    &dfp_router_messages_component, &dfp_faults_component,     &dfp_errors_component,     &dfp_transport_component,
+    &dfp_directory_component,       &dfp_reordering_component, &dfp_nic_component,        &dfp_hosts_component,
+    &dfp_aware_component,           &dfp_throttling_component, &dfp_stall_component,      &dfp_meters_component,
+    &dfp_trains_component,
 };
 
 const dfp_component *dfp_component_at(const dfp_model *model, size_t index)

@@ -121,7 +121,16 @@ static inline void dfp_send_queue_promote(dfp_send_queue *queue, dfp_connection 
     queue->first = connection;
 }
 
+/* At the end of a run: an open-loop packet that is still held back counts as due, like those that were never made. */
+static inline void dfp_transfer_count_unsent(dfp_network *network, const dfp_transfer *transfer)
+{
+    if (transfer->id.job == DFP_NO_JOB && transfer->due_ps < network->model.measure_end_ps)
+        dfp_stats_count_unsent(&network->stats, &network->model, transfer->due_ps);
+}
+
 /* send.c */
+/* What dfp_transport_submit does, by whether the transport `keeps_state`. */
+dfp_submitter dfp_submit_with_state, dfp_submit_without_state;
 /* Finds or makes a connection, which must then be scheduled. */
 dfp_connection *dfp_connection_open(dfp_transport *transport, dfp_map_key key);
 /* Appends a copy of a transfer. */
@@ -180,4 +189,7 @@ static inline void dfp_code_connection_id(const dfp_model *model, dfp_codec *cod
 /* snapshot.c */
 void dfp_transport_code_unit(dfp_network *network, uint32_t unit, dfp_codec *codec);
 void dfp_transport_code_timer(const dfp_network *network, uint32_t unit, dfp_codec *codec, dfp_event *event);
+void dfp_code_control_packet(const dfp_model *model, dfp_codec *codec, dfp_control_packet *control);
+/* False if it cannot be one of that transport's. */
+bool dfp_code_transfer(const dfp_transport *transport, uint32_t unit, dfp_codec *codec, dfp_transfer *transfer);
 void dfp_code_senders(dfp_codec *codec, dfp_transport *transport);

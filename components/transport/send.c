@@ -158,10 +158,12 @@ static void insert_handshake(dfp_transport *transport, dfp_connection *connectio
     connection->last = copy->next ? connection->last : copy;
 }
 
-static void submit_with_state(dfp_transport *transport, const dfp_transfer *transfer, int64_t now_ps)
+void dfp_submit_with_state(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line, int64_t now_ps)
 {
     dfp_connection *connection = dfp_connection_open(transport, dfp_connection_key(transport, transfer->id));
 
+    (void)line;
+    transport->has_new_work = true;
     if (is_handshake(transfer))
         insert_handshake(transport, connection, transfer);
     else
@@ -169,15 +171,11 @@ static void submit_with_state(dfp_transport *transport, const dfp_transfer *tran
     dfp_connection_schedule(transport, connection, now_ps);
 }
 
-void dfp_transport_submit(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line, int64_t now_ps)
+void dfp_submit_without_state(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line, int64_t now_ps)
 {
     const dfp_transport_settings *settings = transport->network->model.transport;
 
     transport->has_new_work = true;
-    if (settings->keeps_state) {
-        submit_with_state(transport, transfer, now_ps);
-        return;
-    }
     dfp_connection *connection = dfp_connection_open(
         transport, settings->has_engines ? key_of_line(transfer, line) : dfp_connection_key(transport, transfer->id));
 

@@ -39,6 +39,10 @@ const dfp_param dfp_transport_params[] = {
     {"retry_limit", DFP_INTEGER, offsetof(dfp_transport_settings, retry_limit), "15",
      "A connection that has sent again after so many timeouts in a row, and times out once more, ends the run.",
      .max = "1000000"},
+    {"lookup_delay", DFP_TIME, offsetof(dfp_transport_settings, lookup_ps), "0s",
+     "How long an endpoint waits for a directory, as in VL2, before its first packet to each peer. With 0s there is "
+     "none.",
+     .max = "1000s"},
     {0},
 };
 
@@ -71,7 +75,8 @@ void dfp_transport_derive(dfp_model *model)
     settings->keeps_state = control->allows || control->pace || control->on_send || control->on_data ||
                             control->on_mark || settings->balancer->label || model->nic.acknowledges;
     settings->picks_planes = model->shape.planes > 1 && settings->balancer->pick_plane;
-    settings->carries_traffic = settings->keeps_state && settings->open_loop && !model->no_traffic;
+    settings->carries_traffic =
+        (settings->keeps_state || settings->lookup_ps) && settings->open_loop && !model->no_traffic;
     settings->traffic_queue = settings->has_engines ? DFP_QUEUE_TRAFFIC : dfp_traffic_class_count(model);
     settings->queues = settings->has_engines ? DFP_ENGINE_QUEUES * dfp_traffic_class_count(model)
                                              : settings->traffic_queue + settings->carries_traffic;
@@ -192,6 +197,10 @@ bool dfp_transport_prepare_elements(dfp_model *model, dfp_text *notices, dfp_err
     if (balancer->label && !model->needs.reads_labels)
         return DFP_REFUSE(error, "transport.load_balancing", "a label changes no path under %s routing; use ecmp",
                           model->routing->element.name);
+    if (model->transport->lookup_ps && !model->no_traffic && !model->transport->open_loop)
+        return DFP_REFUSE(error, "transport.lookup_delay",
+                          "cannot delay the packets of [traffic], which transport.open_loop = false takes past the "
+                          "transport");
     if (control->review)
         control->review(model->congestion_self, model, notices);
     for (uint32_t i = 0; i < model->type_count; i++)

@@ -18,7 +18,7 @@ enum { DFP_RELIABILITY_AUTO, DFP_RELIABILITY_ASSUMED, DFP_GO_BACK_N, DFP_SELECTI
 struct dfp_transport_settings {
     /* Given. */
     bool open_loop;
-    int64_t injection_packets, timeout_ps;
+    int64_t injection_packets, timeout_ps, lookup_ps;
     int reliability; /* Preparing the model replaces DFP_RELIABILITY_AUTO, and DFP_UNSET in `reorder_packets`. */
     int64_t reorder_packets, ack_packets, retry_limit;
     const dfp_load_balancer *balancer;

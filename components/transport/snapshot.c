@@ -3,7 +3,7 @@
 #include "components/train.h"
 #include "components/transport/recovery.h"
 
-static void code_control(const dfp_model *model, dfp_codec *codec, dfp_control_packet *control)
+void dfp_code_control_packet(const dfp_model *model, dfp_codec *codec, dfp_control_packet *control)
 {
     dfp_code_connection_id(model, codec, &control->id);
     DFP_CODE(codec, control->value);
@@ -16,7 +16,7 @@ void dfp_transport_code_timer(const dfp_network *network, uint32_t unit, dfp_cod
     dfp_transport_timer *timer = (dfp_transport_timer *)event;
 
     DFP_CODE(codec, timer->head.sequence);
-    code_control(&network->model, codec, &timer->about);
+    dfp_code_control_packet(&network->model, codec, &timer->about);
     DFP_CODE(codec, timer->is_background);
     if (event->value == DFP_TIMER_HELD_ACK) {
         DFP_CODE(codec, timer->sequence);
@@ -37,7 +37,7 @@ static bool may_send_from(const dfp_job *job, uint32_t rank, uint32_t endpoint)
     return false;
 }
 
-static bool code_transfer(const dfp_transport *transport, uint32_t unit, dfp_codec *codec, dfp_transfer *transfer)
+bool dfp_code_transfer(const dfp_transport *transport, uint32_t unit, dfp_codec *codec, dfp_transfer *transfer)
 {
     const dfp_model *model = &transport->network->model;
 
@@ -113,7 +113,7 @@ static void code_connection(dfp_network *network, uint32_t unit, dfp_codec *code
          saved = saved ? saved->next : NULL) {
         dfp_transfer transfer = saved ? *saved : (dfp_transfer){0};
 
-        if (code_transfer(transport, unit, codec, &transfer) && codec->restores)
+        if (dfp_code_transfer(transport, unit, codec, &transfer) && codec->restores)
             dfp_connection_append(transport, connection, &transfer);
     }
     if (model->nic.acknowledges)
@@ -145,7 +145,7 @@ static void code_queue(dfp_codec *codec, uint32_t unit, dfp_transport *transport
             dfp_connection_enqueue(transport, one);
     DFP_CODE_QUEUE_LENGTH(codec, queue->controls);
     for (size_t i = queue->controls.first; i < queue->controls.count; i++) {
-        code_control(&transport->network->model, codec, &queue->controls.items[i]);
+        dfp_code_control_packet(&transport->network->model, codec, &queue->controls.items[i]);
         dfp_code_check(codec,
                        dfp_transport_at(transport->network, unit, queue->controls.items[i].id.source) == transport);
     }

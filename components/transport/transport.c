@@ -40,6 +40,7 @@ static void open_transports(dfp_network *network, size_t first_counter)
     dfp_transports *all = network->transports =
         dfp_alloc(1, sizeof *all + network->unit_count * sizeof(dfp_transport_unit));
 
+    all->submit = network->model.transport->keeps_state ? dfp_submit_with_state : dfp_submit_without_state;
     all->first_counter = first_counter;
     all->timer_slot = dfp_events_first_slot(&network->events, &dfp_transport_timer_event);
     for (uint32_t unit = 0; unit < network->unit_count; unit++) {
@@ -48,7 +49,6 @@ static void open_transports(dfp_network *network, size_t first_counter)
     }
 }
 
-/* Open-loop packets that are still held back count as due, like those that their sources never made. */
 static void count_backlog(dfp_network *network, int64_t end_ps)
 {
     const dfp_model *model = &network->model;
@@ -61,8 +61,7 @@ static void count_backlog(dfp_network *network, int64_t end_ps)
             const dfp_connection *connection = connections->entries[i].value;
 
             for (const dfp_transfer *one = connection ? connection->first : NULL; one; one = one->next)
-                if (one->id.job == DFP_NO_JOB && one->due_ps < model->measure_end_ps)
-                    dfp_stats_count_unsent(&network->stats, model, one->due_ps);
+                dfp_transfer_count_unsent(network, one);
         }
     }
 }

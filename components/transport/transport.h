@@ -99,6 +99,7 @@ typedef struct {
 } dfp_senders;
 
 typedef struct dfp_transport dfp_transport;
+typedef struct dfp_directory dfp_directory; /* directory.c */
 
 /* A unit runs alone for a window, so its tables stay in cache where a whole process's would not. */
 typedef struct {
@@ -152,9 +153,13 @@ typedef struct {
 /* Whether one is earlier than another, in an order that no partition changes. */
 bool dfp_broken_connection_precedes(const dfp_broken_connection *one, const dfp_broken_connection *other);
 
+typedef void dfp_submitter(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line, int64_t now_ps);
+
 /* One process's. */
 struct dfp_transports {
     dfp_transport_client client;
+    dfp_submitter *submit;
+    dfp_directory *directory;                                                 /* NULL without one. */
     void (*try_inject)(dfp_network *network, dfp_node *node, int64_t now_ps); /* The NIC model's. */
     /* With trains: takes a connection whose next packet is one, in place of a send queue. */
     void (*enqueue_train)(dfp_transport *transport, dfp_connection *connection, int64_t now_ps);
@@ -188,7 +193,12 @@ static inline dfp_transport *dfp_transport_at(const dfp_network *network, uint32
 /* Submitting. dfp_transport_flush must follow before the event ends. */
 
 /* An engine without congestion control serves the transfers of one `line` in order, whatever their connections. */
-void dfp_transport_submit(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line, int64_t now_ps);
+static inline void dfp_transport_submit(dfp_transport *transport, const dfp_transfer *transfer, uint64_t line,
+                                        int64_t now_ps)
+{
+    transport->network->transports->submit(transport, transfer, line, now_ps);
+}
+
 /* Whether handshakes too must be submitted like that. Otherwise they go by the next function. */
 static inline bool dfp_transport_submits_handshakes(const dfp_model *model)
 {

@@ -334,6 +334,8 @@ class Draw(random.Random):
         self.sections["run"] = self.keys(warmup=["0ns", "50001ps"], measure=["400ns"], drain=["10ms"], seed=range(99))
         self.sections["output"] = self.keys(trace_packets=[1, 0.1], sample_interval=["70001ps", "1us"])
         self.partition = [f"partition.{key}={value}" for key, value in self.element("partition.method").items()]
+        if self.random() < 0.2 and "open_loop" not in self.sections["transport"]:
+            self.sections["transport"]["lookup_delay"] = "150ns"
 
     def keys(self, **options):
         return {key: values(self) if callable(values) else self.choice(values) for key, values in options.items()}
