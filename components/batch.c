@@ -225,11 +225,20 @@ static reservation reserve_listed(dfp_batch_scheduler *self, uint32_t job)
     return made;
 }
 
+/* Whether `job` has gone ahead of `first`, and has overrun its limit. Its nodes are then not counted on as spare, or a
+ * chain of such jobs could keep `first` waiting for good. */
+static bool overstays(const dfp_batch_scheduler *self, uint32_t job, uint32_t first)
+{
+    const int64_t own_ps = submission_of(self, job)->submit_ps, first_ps = submission_of(self, first)->submit_ps;
+
+    return self->allocations[job].due_ps <= self->decided_ps && (own_ps != first_ps ? own_ps > first_ps : job > first);
+}
+
 static reservation reserve_any(const dfp_batch_scheduler *self, uint32_t job)
 {
     const dfp_node_types *types = self->model->node_types;
     const uint32_t needed = self->jobs[job].nodes;
-    uint32_t available = vacancies_for(self, job);
+    uint32_t available = vacancies_for(self, job), overstayed = 0;
     int64_t start_ps = DFP_NEVER;
 
     for (size_t i = 0; i < self->running.count; i++) {
@@ -240,10 +249,14 @@ static reservation reserve_any(const dfp_batch_scheduler *self, uint32_t job)
             break;
         start_ps = end_ps;
         for (uint32_t type = 0; type < types->count; type++)
-            if (type_includes(types, submission_of(self, job)->node_type, type))
+            if (type_includes(types, submission_of(self, job)->node_type, type)) {
                 available += self->allocations[other].nodes_of_type[type];
+                overstayed += overstays(self, other, job) ? self->allocations[other].nodes_of_type[type] : 0;
+            }
     }
-    return available >= needed ? (reservation){job, start_ps, available - needed} : (reservation){job, DFP_NEVER};
+    if (available < needed)
+        return (reservation){job, DFP_NEVER};
+    return (reservation){job, start_ps, available - (uint32_t)dfp_min(needed + overstayed, available)};
 }
 
 /* The most nodes that `job` may take of those that could serve `first`. */

@@ -24,9 +24,10 @@ def computing(name, ns, **keys):
 
 def expected_starts(jobs, backfills):
     """FCFS, and EASY as Mu'alem and Feitelson give it. A job is (submit, nodes, run, limit), and is seen to end at the
-    next multiple of the lookahead."""
+    next multiple of the lookahead. One that has gone ahead and overruns uses up extra nodes."""
     starts, running = {}, []
     waiting = sorted(range(len(jobs)), key=lambda j: jobs[j][0])
+    place = waiting.copy().index
 
     def freed(j):
         return ((starts[j] + jobs[j][2]) // ROUND_NS + 1) * ROUND_NS
@@ -51,7 +52,7 @@ def expected_starts(jobs, backfills):
         ends = {j: max(starts[j] + jobs[j][3], now) for j in running}
         spare = {t: NODES - sum(jobs[j][1] for j in running if ends[j] > t) - jobs[queue[0]][1] for t in ends.values()}
         shadow = min(t for t in spare if spare[t] >= 0)
-        extra = spare[shadow]
+        extra = spare[shadow] - sum(jobs[j][1] for j in running if ends[j] == now and place(j) > place(queue[0]))
         for j in queue[1:] if shadow < math.inf else []:
             in_time = now + jobs[j][3] <= shadow
             if jobs[j][1] <= free() and (in_time or jobs[j][1] <= extra):
@@ -97,6 +98,17 @@ def test_the_policies_agree_with_a_model(sim, policy, seed, placement):
     assert (result["wait_mean_ns"], result["wait_max_ns"]) == pytest.approx((sum(waits) / 80, max(waits)))
     assert (result["queue_slowdown_mean"], result["makespan_ns"]) == pytest.approx((sum(slowdowns) / 80, makespan))
     assert result["node_utilisation"] == pytest.approx(sum(one[1] * one[2] for one in jobs) / NODES / makespan)
+
+
+def test_jobs_that_overrun_cannot_keep_the_first_waiting(sim):
+    """The short jobs overlap, so the large one would wait for all if each counted on the one before it to end."""
+    text = "[queue]\npolicy = backfill\n" + computing("old", 1000, nodes=24, time_limit="100ns")
+    text += computing("large", 100, nodes=50, start="1ns", time_limit="100ns")
+    for number in range(10):
+        text += computing(f"s{number}", 1000, nodes=20, start=f"{200 + 500 * number}ns", time_limit="10ns")
+    jobs = sim.run(sim.study(NETWORK + text))["jobs"]
+    assert jobs["s0"]["start_ns"] == 200
+    assert jobs["large"]["start_ns"] == (1000 // ROUND_NS + 1) * ROUND_NS
 
 
 MIXED = (
