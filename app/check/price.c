@@ -22,7 +22,7 @@ static const dfp_param params[] = {
     KEY("nic_price", nic_price, "700", "The price of a NIC."),
     KEY("copper_price", copper.base, "0.5771", "A copper cable's price for each Gb/s, at no length."),
     KEY("copper_price_per_m", copper.per_metre, "0.4079", "What each metre adds to that."),
-    KEY("fibre_price", fibre.base, "2.7452", "An optical cable's price for each Gb/s, with its transceivers."),
+    KEY("fibre_price", fibre.base, "7.2745", "An optical cable's price for each Gb/s, with its transceivers."),
     KEY("fibre_price_per_m", fibre.per_metre, "0.0919", "What each metre adds to that."),
     KEY("copper_reach_m", copper_reach_m, "7",
         "The longest cable, in metres, that link.medium = auto makes of copper."),

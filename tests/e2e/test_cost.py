@@ -15,7 +15,7 @@ def copper(metres, gbps=512):
 
 
 def fibre(metres, gbps=512):
-    return gbps * (0.0919 * metres + 2.7452)
+    return gbps * (0.0919 * metres + 7.2745)
 
 
 # The balanced Dragonfly with h = 4 has 264 routers of 15 ports, and 1,056 host, 924 local and 528 global cables.
@@ -112,4 +112,4 @@ def test_the_shipped_topologies_cost_about_the_same_and_cannot_deadlock(sim):
     keys = ("traffic.pattern=uniform", "traffic.load=0.05", "--json")
     found = list(map(json.loads, sim.call("check", ROOT / "configs" / "equal-cost.ini", *keys).stdout.splitlines()))
     assert len(found) == 12 and all(each["deadlock_free"] for each in found)
-    assert [each["cost"] for each in found] == pytest.approx([1.19e6] * 12, rel=0.05)
+    assert [each["cost"] for each in found] == pytest.approx([1.275e6] * 12, rel=0.03)
