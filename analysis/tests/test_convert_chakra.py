@@ -74,7 +74,7 @@ def test_data_dependencies_alone_order_the_computing():
 def test_a_folder_stands_for_its_only_trace(tmp_path, capfd):
     write([compute(1, 7)], [compute(1, 7)])
     assert main(["chakra", str(tmp_path), "-o", "one.ini"]) == 0
-    assert (tmp_path / "one.trace").read_text().startswith("ranks 2")
+    assert (tmp_path / "one.trace").read_text().splitlines()[1] == "ranks 2"
     (tmp_path / "other.0.et").touch()
     assert main(["chakra", str(tmp_path), "-o", "two.ini"]) == 2 and "it has 2 traces" in capfd.readouterr().err
 

@@ -1,5 +1,6 @@
 """dfpdes-convert on networks, and networks as GraphML."""
 
+import csv
 import os
 import random
 import re
@@ -111,11 +112,91 @@ def test_graphml_keeps_defaults_parallel_edges_and_names_as_text(tmp_path):
         "a b 2,5\nb c 1,5\nc a 1,0\n",
         "a b\nb a\nb c\nc b\nc a\na c\n",
         "a b 1\nb c\nc a\n",
+        "a b# first\nb c 2#second\nc a\n",
+        '"# Cables, all",\na,b # first, of three\nb,c\nc,a\n',
+        "from,port,to,port\na,1,b,1\nb,2,c,1\nc,2,a,2\n",
     ],
 )
 def test_forms_of_one_edge_list(tmp_path, text):
     convert(tmp_path, "edgelist", text, *EACH)
     assert statements(tmp_path)[6:] == ["link a b", "link b c", "link a c"]
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("separator", ",;\t")
+def test_names_in_a_table_stay_whole(tmp_path, separator, quoting):
+    names = ["=1+1", "sw #1", "sw #2", "a;b # c", "#x", "%y", "//z", 'say "hi", <b>', "@é"]
+    with (tmp_path / "table").open("w", newline="", encoding="utf-8") as file:
+        rows = [("source", "target"), *zip(names, names[1:] + names[:1], strict=True)]
+        csv.writer(file, delimiter=separator, quoting=quoting).writerows(rows)
+    convert(tmp_path, "edgelist", (tmp_path / "table").read_bytes(), *EACH)
+    graph = dfpdes.network_graph(tmp_path / "out.ini")
+    name_of = {key: name for key, name in graph.nodes(data="name") if name}
+    cables = {frozenset(map(name_of.get, ends)) for ends in graph.subgraph(name_of).edges()}
+    assert cables == set(map(frozenset, rows[1:]))
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "options", "routers"),
+    [
+        ("edgelist", "My network\ns1 s2\ns2 s3\n", EACH, 3),
+        ("edgelist", "2 links\n0 1\n1 2\n", EACH, 3),
+        ("anynet", "My router list\n" + ANYNET, (), 3),
+        ("booksim", "Experiment\n# k = 3;\ntopology = mesh; k = 2;", (), 4),
+    ],
+)
+def test_a_title_is_skipped_and_shown(tmp_path, kind, text, options, routers):
+    said = convert(tmp_path, kind, text, *options)
+    assert f"Line 1 is a title: {text.splitlines()[0]!r}" in said and f" {routers} routers" in said
+
+
+@pytest.mark.parametrize(
+    ("kind", "text", "options", "sentence"),
+    [
+        ("edgelist", "a,sw #1\na,sw #2\n", EACH, "part of these names: 'sw #1' and 'sw #2'"),
+        ("edgelist", "a b\n#1 b\n", EACH, "1 comment among the edges, the first on line 2"),
+        ("edgelist", "a hub\nb Hub.\na b\n", EACH, "spelt alike: 'hub' and 'Hub.'"),
+        ("edgelist", "h1 s\nh2 s\nlogin s\n", (), "they carry nothing: 'login'"),
+        ("edgelist", "from,to,Gb/s,Gb/s\na,b,1,2\n", EACH, "1 of 1Gb/s(?s:.*)'Gb/s of column 4'"),
+        ("ibnetdiscover", FABRIC.replace("1xQDR", "4xGDR"), (), "cables at 4xGDR, which are not known"),
+        ("ibnetdiscover", FABRIC, (), "must be on one router, and those of 'n1' are not"),
+        ("slurm", "SwitchName=a Nodes=n1 Switches=b\nSwitchName=b Nodes=n[1-2]", (), "those of 'n1' are not"),
+        ("edgelist", "h1 s\nh1 s\nh2 s\n", (), "equally many NICs, and these have 1 to 2"),
+    ],
+)
+def test_what_may_surprise_is_said(tmp_path, kind, text, options, sentence):
+    assert re.search(sentence, convert(tmp_path, kind, text, *options))
+    assert "[node]" not in (tmp_path / "out.ini").read_text()
+
+
+def one_switch(descriptions):
+    adapters = list(enumerate(descriptions, 1))
+    return "".join(
+        [
+            'Switch 8 "S-1" # "leaf"\n',
+            *(f'[{port}] "H-{port}"[1] # "" lid 1 4xEDR\n' for port, _ in adapters),
+            *(f'Ca 1 "H-{port}" # "{text}"\n[1] "S-1"[{port}] # "" lid 1 4xEDR\n' for port, text in adapters),
+        ]
+    )
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("ibnetdiscover", one_switch(["h1 mlx5_0", "h2 HCA-1", "h1 mlx5_1", "h2 HCA-2"])),
+        ("edgelist", "h1 s\nh2 t\nh1 s\nh2 t\ns t\n"),
+    ],
+)
+def test_hosts_with_two_cables_are_nodes_with_two_nics(tmp_path, kind, text):
+    assert "node.nics = 2" in convert(tmp_path, kind, text)
+    names = [line.partition("name=")[2][:2] for line in statements(tmp_path) if line.startswith("endpoint")]
+    assert names == ["h1", "h1", "h2", "h2"]
+    assert results(tmp_path, "job.all.workload=barrier", "job.all.nodes=1.0")["jobs"]["all"]["nodes"] == 2
+
+
+@pytest.mark.parametrize("text", ["localhost mlx5_0", "MT4129 ConnectX7 Mellanox Technologies", "rack1 n{}"])
+def test_adapters_that_only_start_alike_are_not_one_host(tmp_path, text):
+    assert "node.nics" not in convert(tmp_path, "ibnetdiscover", one_switch([text.format(1), text.format(2)]))
 
 
 @pytest.mark.parametrize("text", ["node1 node2\nnode2 node3", "node1 node2 gbps\nnode1 node2 1\nnode2 node3 1"])
@@ -208,6 +289,13 @@ REFUSED = [
     ("slurm", "SwitchName=a Nodes=n[1-5000]", ":1: .* the limit is 4,096"),
     ("slurm", "SwitchName=a Node=n1", ":1: 'node' is not a key"),
     ("slurm", SLURM, ":[14]: .* is below itself", "--oversubscription", "1"),
+    ("slurm", "SwitchName a Nodes m1\nSwitchName=b Nodes=n[1-2]", ":1: expected Key=Value"),
+    ("slurm", "Include more.conf", ":1: Include is not followed"),
+    ("slurm", SLURM.replace("=top\n", "=top LinkSpeed=1\n"), ":4: a cable's ends disagree", "--rate-unit", "Gb/s"),
+    ("booksim", "topology mesh\nk = 4;", ":1: expected key = value"),
+    ("anynet", "router 0 node 0 node 1\nnode 2", ":2: node 2 has no router"),
+    ("edgelist", "h1 s9\n0 1\n1 2\n", ":1: the network is not connected", *EACH),
+    ("edgelist", "from;to;delay_ns\na;b;1.200\nb;c;5,5\n", ":2: the point in '1.200' may separate thousands", *EACH),
     ("anynet", "router 0 node 0 node 2", ":1: there is a node 2, but no node 1"),
     ("anynet", "router 0 node 0\nrouter 1 node 0", ":2: node 0 is on router 0 already"),
     ("graphml", GRAPHML.replace('target="q"', 'target="Q"'), ":15: the edge leads to 'Q'"),
@@ -233,6 +321,18 @@ def test_a_refusal_names_the_place_and_writes_nothing(tmp_path, case):
     kind, text, message, *options = case
     assert re.search("/in" + message, convert(tmp_path, kind, text, *options, status=2))
     assert [path.name for path in tmp_path.iterdir()] == ["in"]
+
+
+def test_only_files_from_an_earlier_conversion_are_replaced_unasked(tmp_path, capsys):
+    convert(tmp_path, "anynet", ANYNET)
+    convert(tmp_path, "edgelist", EDGES)
+    assert statements(tmp_path)[0] == "router s1"
+    (tmp_path / "out.graph").write_text("router mine\n")
+    kept = {path: path.read_bytes() for path in tmp_path.glob("out.*")}
+    assert "out.graph: exists and is not from dfpdes-convert" in convert(tmp_path, "anynet", ANYNET, status=2)
+    assert command.main(["to-graphml", str(tmp_path / "out.ini"), "-o", str(tmp_path / "out.graph")]) == 2
+    assert "the name of a study's file" in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in kept} == kept
 
 
 def test_too_many_routers_are_refused(tmp_path):

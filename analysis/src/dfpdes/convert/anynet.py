@@ -7,11 +7,13 @@ from pathlib import Path
 
 from .conversion import Conversion, counted
 from .network import MOST_CABLES, MOST_ENDPOINTS, MOST_ROUTERS, Cable, Network
-from .text import Line, lines, quoted
+from .network_study import as_study
+from .text import Line, lines, quoted, title
 from .units import TIME
 
 _NUMBER = re.compile("[0-9]{1,9}")
 _KINDS = ("router", "node")
+_MENTION = re.compile(r"\b(router|node) ?-?[0-9]")
 
 
 def _items(line: Line, words: list[str]) -> Iterator[tuple[str, int, int | None]]:
@@ -38,8 +40,8 @@ class _Listing:
         self.latencies = 0
         for line in lines(path):
             words = re.split("#|//", line.text.lower())[0].split()
-            if words and not self.routers and not set(words[:3]) & set(_KINDS):
-                conversion.assumed.append(f"Line {line.number} is a title: {quoted(line.text)}.")
+            if words and not self.routers and not _MENTION.search(" ".join(words)):
+                conversion.assumed.append(title(line))
             elif words:
                 self._read(line, words)
 
@@ -48,6 +50,8 @@ class _Listing:
         head_kind, head, _ = next(items)
         if head_kind == "router":
             self.routers.setdefault(head, line.number)
+        elif len(words) == 2 and head not in self.nodes:
+            raise line.error(f"node {head} has no router")
         for kind, number, latency in items:
             self.latencies += latency is not None
             if kind == "router":
@@ -111,4 +115,4 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 def convert(options: argparse.Namespace) -> Conversion:
     conversion = Conversion(assumed=[f"A cycle is {TIME.write(options.cycle)}; --cycle changes that."])
-    return read(options.file, options.cycle, conversion).as_study(conversion, options.output)
+    return as_study(read(options.file, options.cycle, conversion), conversion, options.output)

@@ -1,5 +1,6 @@
 """What a converter returns, and how that is written."""
 
+import itertools
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -10,6 +11,10 @@ from typing import Any
 from .. import ini
 from ..errors import Error
 from ..files import replacing
+
+DEFAULT_ENDPOINTS = 1056  # Of the network that a study has if it names none.
+
+_MARK = "by dfpdes-convert."
 
 
 @dataclass
@@ -42,11 +47,15 @@ class Conversion:
         if self.config:
             if output in files:
                 raise Error(f"{output}: a file that the study needs has this name; end the output's name with .ini")
-            comments = [f"Converted from {printable(source.name)} by dfpdes-convert.", *self.notes()]
-            files = {output: ["".join(f"; {line}\n" for line in comments), "\n", ini.write(self.config)], **files}
+            origin = f"Converted from {printable(source.name)} {_MARK}"
+            comments = "".join(f"; {line}\n" for line in (origin, *self.notes()))
+            marked = {path: itertools.chain([f"{_comment(path)} {origin}\n"], pieces) for path, pieces in files.items()}
+            files = {output: [comments, "\n", ini.write(self.config)], **marked}
         for path in files:
             if path.exists() and any(read.exists() and path.samefile(read) for read in (source, *self.inputs)):
                 raise Error(f"{path}: the output would replace the input")
+            if path != output and _is_foreign(path):
+                raise Error(f"{path}: exists and is not from dfpdes-convert, so it is kept; name another output")
         # No file takes its name before the last is written, and the study takes its name last.
         with ExitStack() as stack:
             for path, pieces in files.items():
@@ -55,6 +64,19 @@ class Conversion:
                 file.flush()
                 os.fsync(file.fileno())
         return list(files)
+
+
+def _comment(path: Path) -> str:
+    return "//" if path.suffix == ".goal" else "#"
+
+
+def _is_foreign(path: Path) -> bool:
+    """Whether a file that the user has not named is somebody's own work, by its first line."""
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        first = file.readline(4096)
+    return bool(first) and _MARK.encode() not in first
 
 
 def beside(output: Path, suffix: str) -> Path:
@@ -70,3 +92,18 @@ def printable(text: str) -> str:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Such as "1 router" or "1,024 switches"."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def span(numbers: Iterable[int]) -> str:
+    """Such as "8" or "5 to 24"."""
+    distinct = set(numbers)
+    return f"{min(distinct):,}" + (f" to {max(distinct):,}" if len(distinct) > 1 else "")
+
+
+def listed(items: Iterable[str], most: int = 12) -> str:
+    """Such as "a, b and c". Those beyond `most` are only counted."""
+    rest = iter(items)
+    shown = list(itertools.islice(rest, most))
+    if more := sum(1 for _ in rest):
+        shown.append(f"{more:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -15,11 +15,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import Error
-from . import drawn_graph
-from .conversion import Conversion
+from . import drawn_network
+from .conversion import Conversion, counted, listed
 from .drawn_graph import DrawnGraph, Edge, Vertex, present
-from .network import listed
-from .text import Line, lines, quoted
+from .text import Line, lines, quoted, title
 
 _SEPARATORS = {"tab": "\t", ";": ";", "|": "|", ",": ",", "space": " "}
 # The rows in which a title, the header and the separator are looked for.
@@ -28,9 +27,14 @@ _LONGEST_DICTIONARY = 4096
 # NetworkX names the vertices of a grid by tuples, which hold blanks and commas.
 _ENCLOSED = re.compile(r'"[^"]*"|\([^()]*\)')
 _WORD = re.compile(r'"([^"]*)"(?!\S)|(\([^()]*\)(?!\S)|\S+)')
+_DIGIT = re.compile("[0-9]")
 _DATA = re.compile(r"\{(?:\s*['\"}0-9])")
+# A comment starts with a word, or straight after a number. In `leaf #2` between separators, the sign is part of a name.
+_COMMENT_AMONG_BLANKS = re.compile(r"\s#|#(?!\S)|(?<=\s)[0-9.]+#")
+_COMMENT_AMONG_SEPARATORS = re.compile(r"\s#(?!\s*[0-9])")
 # With three digits after it, a comma may separate thousands, and the number is refused.
 _DECIMAL_COMMA = re.compile(r"^([0-9]+),(?![0-9]{3}(?![0-9]))(?=[0-9])")
+_THOUSANDS_POINT = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}(?![0-9])")
 _END = r"(?:[ _-]?(?:node|vertex|switch|router|device|id|name))?"
 _SOURCE = re.compile(
     rf"(?:source|src|from|start){_END}|(?:node|vertex|switch|router|device)[ _-]?[1a]|u", re.IGNORECASE
@@ -40,35 +44,40 @@ _TARGET = re.compile(
 )
 
 
-def _rows(path: Path) -> Iterator[Line]:
-    """The lines that are neither comments nor empty."""
+def _rows(path: Path, comments: list[Line]) -> Iterator[Line]:
+    """The lines that are neither comments nor empty. A spreadsheet may have put a comment in quotes."""
     for line in lines(path):
-        if line.text.strip().strip(',;|\t "') and not line.text.lstrip(' \t"').startswith(("#", "%", "//")):
+        if re.match(r'\s*(#|%|//|"(#|%|//)([^"]|"")*"[,;|\s]*$)', line.text):
+            comments.append(line)
+        elif line.text.strip().strip(',;|\t "'):
             yield line
 
 
-def _parts(line: Line) -> tuple[str, str]:
+def _parts(line: Line, comments: re.Pattern[str] | None = None) -> tuple[str, str]:
     """What comes before the dictionary, and that, without a comment."""
     if data := _DATA.search(line.text):
         return line.text[: data.start()], line.text[data.start() :]
-    blanked = _ENCLOSED.sub(lambda match: "_" * len(match[0]), line.text)
-    comment = re.search(r"\s#", blanked)
-    return line.text[: comment.start() if comment else None], ""
+    if not comments or "#" not in line.text:
+        return line.text, ""
+    comment = comments.search(_ENCLOSED.sub(lambda match: "_" * len(match[0]), line.text))
+    return line.text[: comment.end() - 1 if comment else None], ""
 
 
 def _separator(rows: list[Line]) -> str:
     """The one that half the rows have."""
-    texts = [_ENCLOSED.sub("_", _parts(row)[0]).strip() for row in rows]
+    texts = [_ENCLOSED.sub("_", _parts(row, _COMMENT_AMONG_SEPARATORS)[0]).strip() for row in rows]
     # A decimal comma in a third word separates nothing.
     texts = [re.sub(r"^([^\s,]+\s+[^\s,]+\s+[0-9]+),(?=[0-9]+$)", r"\1.", text) for text in texts]
     return next(s for s in _SEPARATORS.values() if s == " " or 2 * sum(s in text for text in texts) >= len(texts))
 
 
-def _fields(line: Line, separator: str) -> list[str]:
-    text = _parts(line)[0]
+def _fields(line: Line, separator: str, is_table: bool = False) -> list[str]:
+    """The rows of a table, which has a header and separators, have no comments."""
+    has_blanks = separator == " " or (separator == "\t" and "\t" not in line.text.strip())
+    text = _parts(line, _COMMENT_AMONG_BLANKS if has_blanks else None if is_table else _COMMENT_AMONG_SEPARATORS)[0]
     if not text.isascii():
         text = unicodedata.normalize("NFC", text).replace("\xa0", " ")
-    if separator == " " or (separator == "\t" and "\t" not in text.strip()):
+    if has_blanks:
         return [inside or word for inside, word in _WORD.findall(text)]
     try:
         fields = [field.strip() for field in next(csv.reader([text], delimiter=separator, skipinitialspace=True), [])]
@@ -97,7 +106,23 @@ class _Columns:
     """Where a row has its ends, and what its other fields are called."""
 
     def __init__(self, names: list[str], source: int = 0, target: int = 1) -> None:
-        self.names, self.source, self.target = names, source, target
+        self.source, self.target = source, target
+        self._marks: dict[str, tuple[int, str]] = {}  # The first number with each of the two.
+        firsts = {name: at for at, name in reversed(list(enumerate(names)))}
+        self.names = [name if firsts[name] == at else f"{name} of column {at + 1}" for at, name in enumerate(names)]
+
+    def _with_point(self, line: Line, field: str) -> str:
+        if _THOUSANDS_POINT.match(field):
+            self._marks.setdefault(".", (line.number, field))
+        elif _DECIMAL_COMMA.match(field):
+            self._marks.setdefault(",", (line.number, field))
+        if len(self._marks) == 2:
+            (number, text), (other, comma) = self._marks["."], self._marks[","]
+            raise line._replace(number=number).error(
+                f"the point in {quoted(text)} may separate thousands, since line {other} has {quoted(comma)}; "
+                "write numbers without such a separator"
+            )
+        return _DECIMAL_COMMA.sub(r"\1.", field)
 
     def edge(self, line: Line, fields: list[str]) -> Edge:
         if len(fields) > len(self.names):
@@ -108,7 +133,7 @@ class _Columns:
         if len(fields) <= max(self.source, self.target) or not (fields[self.source] and fields[self.target]):
             raise line.error(f"expected two vertices, not {quoted(line.text.strip())}")
         others = (
-            (self.names[at], _DECIMAL_COMMA.sub(r"\1.", field))
+            (self.names[at], self._with_point(line, field))
             for at, field in enumerate(fields)
             if at not in (self.source, self.target)
         )
@@ -138,12 +163,25 @@ def _header(table: list[list[str]]) -> tuple[int, _Columns] | None:
     return None
 
 
-def _form(fields: list[str]) -> tuple[int, bool]:
-    return len(fields), all(field.isdigit() for field in fields[:2])
+def _form(fields: list[str]) -> tuple[int, bool, bool]:
+    """How many fields a row has, and whether its vertices are numbers, or at least have some."""
+    return len(fields), all(end.isdigit() for end in fields[:2]), any(map(_DIGIT.search, fields[:2]))
+
+
+def _is_edge(fields: list[str], known: set[str]) -> bool:
+    """Whether a first row of an unusual form is an edge after all. `known` are the later rows' vertices."""
+    if 2 <= len(fields) <= 3 and all(map(_DIGIT.search, fields[:2])):
+        return True
+    return not known.isdisjoint(fields[:2]) and (len(fields) < 2 or not all(map(str.isdigit, known)))
+
+
+def _ends(graph: DrawnGraph) -> set[str]:
+    return {end for edge in graph.edges for end in (edge.source, edge.target)}
 
 
 def _read(path: Path, separator: str | None, conversion: Conversion) -> DrawnGraph:
-    rows = _rows(path)
+    comments: list[Line] = []
+    rows = _rows(path, comments)
     first = list(itertools.islice(rows, _FIRST_ROWS))
     if first and (declared := re.fullmatch(r"sep=([,;|\t])", first[0].text, re.IGNORECASE)):
         separator, first = separator or declared[1], first[1:]
@@ -160,22 +198,52 @@ def _read(path: Path, separator: str | None, conversion: Conversion) -> DrawnGra
         titles = first[:start]
     graph = DrawnGraph(path)
     for line in itertools.chain(first[start:], rows):
-        graph.add_edge(columns.edge(line, _fields(line, separator)))
-    # A row of another form is an edge after all if it has a vertex of the later ones.
-    known = {end for edge in graph.edges for end in (edge.source, edge.target)}
-    early = next((at for at, fields in enumerate(table[:start]) if not header and known & set(fields[:2])), start)
+        graph.add_edge(columns.edge(line, _fields(line, separator, bool(header))))
+    known = _ends(graph)
+    early = next((at for at, fields in enumerate(table[:start]) if not header and _is_edge(fields, known)), start)
     graph.edges[:0] = [columns.edge(first[at], table[at]) for at in range(early, start)]
-    conversion.assumed += [f"Line {line.number} is a title: {quoted(line.text)}." for line in titles[:early]]
+    conversion.assumed += map(title, titles[:early])
+    _add_marked_edges(graph, comments, columns, separator, conversion)
+    _add_vertices(graph, conversion)
+    return graph
+
+
+def _add_marked_edges(
+    graph: DrawnGraph, comments: list[Line], columns: _Columns, separator: str, conversion: Conversion
+) -> None:
+    """A line that starts like a comment is an edge if its first field is a vertex, such as `%1`."""
+    known, skipped = _ends(graph), []
+    top = graph.edges[0].line if graph.edges else 0
+    for line in comments:
+        fields = _fields(line, separator, is_table=True)
+        if fields and fields[0] in known:
+            graph.add_edge(edge := columns.edge(line, fields))
+            known |= {edge.source, edge.target}
+        elif line.number > top:
+            skipped.append(line)
+    if skipped:
+        conversion.assumed.append(
+            f"{counted(len(skipped), 'comment')} among the edges, the first on line {skipped[0].number}: "
+            f"{quoted(skipped[0].text)}."
+        )
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".,;:")
+
+
+def _add_vertices(graph: DrawnGraph, conversion: Conversion) -> None:
     for edge in graph.edges:
         for end in (edge.source, edge.target):
             if end not in graph.vertices:
                 graph.vertices[end] = Vertex(edge.line, {})
-    spellings = Counter(key.casefold() for key in graph.vertices)
-    if alike := sorted((key for key in graph.vertices if spellings[key.casefold()] > 1), key=str.casefold):
-        conversion.assumed.append(f"Letter case tells vertices apart: {listed(map(quoted, alike), 4)}.")
+    spellings = Counter(map(_folded, graph.vertices))
+    if alike := sorted((key for key in graph.vertices if spellings[_folded(key)] > 1), key=_folded):
+        conversion.assumed.append(f"These are different vertices, though spelt alike: {listed(map(quoted, alike), 4)}.")
+    if signed := [key for key in graph.vertices if "#" in key]:
+        conversion.assumed.append(f"The # is part of these names: {listed(map(quoted, signed), 3)}.")
     if all(re.fullmatch("[0-9]{1,18}", key) for key in graph.vertices):
         graph.vertices = dict(sorted(graph.vertices.items(), key=lambda item: int(item[0])))
-    return graph
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -185,10 +253,10 @@ def add_options(parser: argparse.ArgumentParser) -> None:
         metavar="S",
         help="space, tab, ',', ';' or '|'; by default that of the first rows",
     )
-    drawn_graph.add_options(parser)
+    drawn_network.add_options(parser)
 
 
 def convert(options: argparse.Namespace) -> Conversion:
     conversion = Conversion()
     graph = _read(options.file, _SEPARATORS.get(options.separator), conversion)
-    return drawn_graph.as_study(graph, options, conversion)
+    return drawn_network.as_study(graph, options, conversion)

@@ -15,7 +15,7 @@ import networkx as nx
 from networkx.readwrite.graphml import GraphMLReader
 
 from ..errors import Error
-from . import drawn_graph
+from . import drawn_network
 from .conversion import Conversion
 from .drawn_graph import DrawnGraph, Edge, Vertex, present
 from .text import blocks, quoted
@@ -23,7 +23,7 @@ from .text import blocks, quoted
 _NAMESPACE = "{http://graphml.graphdrawing.org/xmlns}"
 _DEEPEST = 100
 
-add_options = drawn_graph.add_options
+add_options = drawn_network.add_options
 
 
 class _Reader:
@@ -150,4 +150,4 @@ def convert(options: argparse.Namespace) -> Conversion:
     graph, conversion = _Reader(options.file).read(), Conversion()
     if any(edge.may_be_directed for edge in graph.edges):
         conversion.assumed.append("The graph is directed, but every cable carries packets both ways.")
-    return drawn_graph.as_study(graph, options, conversion)
+    return drawn_network.as_study(graph, options, conversion)

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..errors import Error
-from .conversion import Conversion, counted
-from .network import MOST_ROUTERS, Cable, Network, listed
+from .conversion import Conversion, counted, listed
+from .network import MOST_ROUTERS, Cable, Network
+from .network_study import as_study
 from .text import Line, lines, quoted
 from .units import infiniband_rate
 
@@ -25,6 +26,8 @@ _PORT_LINE = re.compile(rf"{_END}\s+(\d+x|\?+)\s+(\S+)(?:\s+\(\w+\))?(?:\s+-\s+{
 _DAMAGED = re.compile(r'\[\d+\][^\w$#]*["(\[]|\[\d*\]?$|(switch|h?ca|rt)\s+\d+\s*("|$)|(sw|ca|rt)\s+\d+\s+\d', _FLAGS)
 _WITHOUT_CABLES = re.compile(r"#|\w+(id|guid)=|DR path |Chassis \d|Non-Chassis |Hostname:|$", _FLAGS)
 _FACTORY_NAME = re.compile(r"MT\d+ |Mellanox |QLogic |HCA-\d|$", _FLAGS)
+# The usual description of an adapter: its host's name, and its own there.
+_OF_HOST = re.compile(r"(\S+) (hca-|mlx\d_\w*|mthca|qib|hfi\d_|ib\w*)\d+", _FLAGS)
 _KINDS = {"switch": "switch", "sw": "switch", "ca": "adapter", "hca": "adapter", "rt": "subnet router"}
 
 
@@ -155,6 +158,14 @@ def _names(nodes: dict[str, _Node]) -> dict[str, str]:
     }
 
 
+def _hosts(nodes: dict[str, _Node], names: dict[str, str]) -> dict[str, str]:
+    """Each adapter's host, or else its own name. Hosts that have no name yet all call themselves localhost."""
+    found = {key: _OF_HOST.fullmatch(node.description) for key, node in nodes.items()}
+    return {
+        key: match[1] if match and not match[1].startswith("localhost") else names[key] for key, match in found.items()
+    }
+
+
 def _naturally(name: str) -> list[str]:
     """A key that puts leaf2 before leaf10."""
     return [part.zfill(20) if at % 2 else part for at, part in enumerate(re.split("([0-9]+)", name))]
@@ -164,6 +175,7 @@ def _build(fabric: _Fabric, conversion: Conversion) -> Network:
     network, nodes, names = Network(fabric.path), fabric.nodes, _names(fabric.nodes)
     for key in sorted((key for key in nodes if nodes[key].kind == "switch"), key=lambda key: _naturally(names[key])):
         network.add_router(_shown(key), nodes[key].line, names[key])
+    hosts = _hosts(nodes, names)
     speeds: dict[str, Counter[str]] = {kind: Counter() for kind in (*_KINDS.values(), "aggregation node")}
     for key, _, end in sorted(fabric.cables()):
         peer, cable = nodes[end.peer], Cable(infiniband_rate(end.speed))
@@ -174,7 +186,7 @@ def _build(fabric: _Fabric, conversion: Conversion) -> Network:
             network.add_link(_shown(key), _shown(end.peer), end.line, cable)
         elif peer.kind == "adapter":
             suffix = f" port {end.peer_port}" if len(peer.ports) > 1 else ""
-            network.add_endpoints(_shown(key), end.line, cable, names[end.peer] + suffix)
+            network.add_endpoints(_shown(key), end.line, cable, names[end.peer] + suffix, host=hosts[end.peer])
 
     kinds = Counter(node.kind for node in nodes.values())
     adapters = counted(kinds["adapter"], "host adapter port" if fabric.by_port else "host adapter")
@@ -188,6 +200,8 @@ def _build(fabric: _Fabric, conversion: Conversion) -> Network:
             conversion.found.append(
                 f"{title}: {listed(f'{n:,} at {speed}' for speed, n in sorted(speeds[kind].items()))}."
             )
+    if unknown := sorted(filter(lambda speed: not infiniband_rate(speed), speeds["adapter"] | speeds["switch"])):
+        conversion.not_carried_over.append(f"The rates of cables at {listed(unknown)}, which are not known.")
     for kind in ("aggregation node", "subnet router"):
         if kinds[kind]:
             conversion.not_carried_over.append(f"{counted(kinds[kind], kind)}, since only hosts become endpoints.")
@@ -206,8 +220,6 @@ def _describe_hosts(fabric: _Fabric, conversion: Conversion) -> None:
         conversion.found.append(f"By the first word of their descriptions, {counted(len(hosts), 'host')}: {each}.")
     if len(named) < len(adapters):
         conversion.found.append(f"Only a factory description on {counted(len(adapters) - len(named), 'adapter')}.")
-    if set(sizes) - {1} or any(len(node.ports) > 1 for node in adapters):
-        conversion.not_carried_over.append("Which adapters and ports share a host: each is a node with one endpoint.")
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -227,4 +239,4 @@ def convert(options: argparse.Namespace) -> Conversion:
         "Switches are numbered in the order of their names, and endpoints by switch and port.",
     ]
     routing = ("dfsssp", "which forwards by destination as a subnet manager does; the file has no forwarding tables")
-    return network.as_study(conversion, options.output, routing)
+    return as_study(network, conversion, options.output, routing)

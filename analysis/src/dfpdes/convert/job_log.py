@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from ..errors import Error
 from . import job_traffic
-from .conversion import Conversion, beside, counted, printable
+from .conversion import DEFAULT_ENDPOINTS, Conversion, beside, counted, printable
 from .text import quoted
 
 MOST_JOBS = 65535
@@ -181,9 +181,10 @@ def _describe(jobs: list[Job], log: Log, options: argparse.Namespace) -> None:
             f"Latency will stretch the {counted(brief, 'job')} of under 20 us; a larger --time-scale lessens that."
         )
     if not options.machine:
+        alone = "runs on" if largest <= DEFAULT_ENDPOINTS else "does not fit"
         notes.assumed.append(
-            "No machine is given (--machine). Include this file beside one; alone, it runs on the default Dragonfly "
-            "of 1,056 nodes."
+            f"No machine is given (--machine). Include this file beside one; alone, it {alone} the default Dragonfly "
+            f"of {DEFAULT_ENDPOINTS:,} nodes."
         )
     nodes = max(log.nodes, largest)
     notes.assumed.append(

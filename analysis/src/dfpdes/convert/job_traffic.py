@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .text import quoted
+from .units import RATE
 
 _MOST_ITERATIONS = 4
 _LEAST_ITERATION_SECONDS = 200e-6  # Assumed: long against the latency of an iteration's messages.
@@ -66,13 +67,6 @@ def _share(text: str) -> float:
     return share
 
 
-def _bytes_per_second(text: str) -> float:
-    match = re.fullmatch(r"([0-9]{1,9}(?:\.[0-9]+)?) ?([MGT])([bB])(?:/s|ps)", text)
-    if not match or not float(match[1]):
-        raise argparse.ArgumentTypeError(f"{quoted(text)} is not a rate such as 200Gb/s or 25GB/s")
-    return float(match[1]) * {"M": 1e6, "G": 1e9, "T": 1e12}[match[2]] / (8 if match[3] == "b" else 1)
-
-
 def add_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--workload",
@@ -90,7 +84,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--bandwidth",
-        type=_bytes_per_second,
+        type=RATE.option(),
         default="25GB/s",
         metavar="RATE",
         help="the rate at which a node sends, which sizes the messages (default %(default)s)",
@@ -109,7 +103,7 @@ class Traffic:
     def __init__(self, options: argparse.Namespace) -> None:
         self._weights: dict[str, float] = options.workload
         self._share: float = options.communication
-        self._rate: float = options.bandwidth
+        self._rate: float = options.bandwidth / 8
         self._dealt = dict.fromkeys(self._weights, 0)
         self._bytes = 0.0
 

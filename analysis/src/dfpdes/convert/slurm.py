@@ -12,8 +12,9 @@ from pathlib import Path
 from ..errors import Error
 from . import hostlist
 from .conversion import Conversion, counted
-from .network import MOST_CABLES, MOST_ENDPOINTS, MOST_PORTS, MOST_ROUTERS, Cable, Network, listed
-from .text import Line, lines, quoted
+from .network import MOST_CABLES, MOST_ENDPOINTS, MOST_PORTS, MOST_ROUTERS, Cable, Network
+from .network_study import as_study
+from .text import Line, lines, quoted, title
 from .units import RATE, count_option
 
 _PAIR = re.compile(r'\s*(\w+)\s*=\s*(?:"([^"]*)"|((?:\[[^\[\]=]*\]|,\s+(?!\w+\s*=)|[^\s"=])*))(?!\S)')
@@ -61,8 +62,11 @@ def _read(path: Path, conversion: Conversion) -> tuple[str, dict[str, _Entry]]:
     entries: dict[str, _Entry] = {}
     kind, names = "", 0
     for line in _statements(path):
-        if not entries and "=" not in line.text and not line.text.lower().startswith("include"):
-            conversion.assumed.append(f"Line {line.number} is a title: {quoted(line.text)}.")
+        word = line.text.split()[0].lower()
+        if word == "include":
+            raise line.error("Include is not followed; put that file's lines in its place")
+        if not entries and "=" not in line.text and word not in _KEYS:
+            conversion.assumed.append(title(line))
             continue
         pairs = _pairs(line)
         if sizes := pairs.pop("blocksizes", None):
@@ -127,17 +131,23 @@ def _cables_up(entries: dict[str, _Entry], options: argparse.Namespace) -> dict[
 
 
 def _add_switches(network: Network, entries: dict[str, _Entry], options: argparse.Namespace) -> None:
-    cables_up, linked = _cables_up(entries, options), set()
+    cables_up = _cables_up(entries, options)
+    linked: dict[tuple[str, str], Cable] = {}
     for name, entry in entries.items():
         network.add_router(name, entry.line.number)
     for name, entry in entries.items():
         cable = _cable(entry, options.rate_unit)
         for node in entry.nodes:
-            network.add_endpoints(name, entry.line.number, cable, node)
+            network.add_endpoints(name, entry.line.number, cable, node, host=node)
         for child in entry.children:
             if (child, name) not in linked:
                 network.add_link(name, child, entry.line.number, cable, cables_up[child])
-                linked.add((name, child))
+                linked[name, child] = cable
+            elif cable.rate and linked[child, name].rate not in (None, cable.rate):
+                raise entry.line.error(
+                    f"a cable's ends disagree: {quoted(name)} and {quoted(child)} (line {entries[child].line.number}) "
+                    "list each other, and differ in LinkSpeed"
+                )
 
 
 def _add_rings(network: Network, rings: dict[str, _Entry], top: str, cables: int) -> None:
@@ -164,10 +174,6 @@ def _describe(kind: str, entries: dict[str, _Entry], conversion: Conversion) -> 
         f"{counted(len(entries), noun, 'switches' if noun == 'switch' else '')}, "
         f"{sum(bool(entry.nodes) for entry in entries.values()):,} with nodes, and {counted(len(nodes), 'node')}."
     )
-    if repeated := [node for node, count in nodes.items() if count > 1]:
-        conversion.assumed.append(
-            f"A node has an endpoint for each line that lists it: {listed(map(quoted, repeated), 3)}."
-        )
     if noun == "switch":
         parents = Counter(child for entry in entries.values() for child in entry.children)
         conversion.found.append(
@@ -229,4 +235,4 @@ def convert(options: argparse.Namespace) -> Conversion:
             conversion.assumed.append(f"LinkSpeed is the rate of a switch's cables down, in {options.rate_unit}.")
         else:
             conversion.not_carried_over.append("LinkSpeed, which has no unit; --rate-unit gives it one.")
-    return network.as_study(conversion, options.output)
+    return as_study(network, conversion, options.output)

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from ..errors import Error
 from .chunk_schedule import Flow, FlowError, Link, Wire, goal_text, ports_of, rarest_first, sends_of, undirected
-from .conversion import Conversion, beside, counted
-from .network import Cable, Network, listed
+from .conversion import Conversion, beside, counted, listed
+from .network import Cable, Network
+from .network_study import add_network
 from .teccl_file import Schedule, read_links, read_schedule
 from .text import quoted
 from .units import RATE, TIME, Quantity, count_option
@@ -112,7 +113,7 @@ def _add_network(
     for (one, other), wire in wires.items():
         network.add_link(str(one), str(other), 0, Cable(*wire))
     found = list(conversion.found)
-    network.add_to(conversion, options.output)
+    add_network(network, conversion, options.output)
     conversion.found = [*found, f"{counted(len(wires), 'link')}, so each node has {counted(nics, 'NIC')}."]
     packet = min(max(options.chunk_size // PACKETS_A_CHUNK, LEAST_PACKET), MOST_PACKET)
     conversion.config.setdefault("routing", {"algorithm": "minimal"})

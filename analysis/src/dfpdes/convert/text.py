@@ -95,3 +95,8 @@ def lines(path: Path) -> Iterator[Line]:
 def quoted(text: str) -> str:
     """A file's words for a message: in quotes, on one line, and cut short if they are long."""
     return repr(text if len(text) <= 80 else text[:77] + "...")
+
+
+def title(line: Line) -> str:
+    """The sentence about a line that was skipped as one."""
+    return f"Line {line.number} is a title: {quoted(line.text)}."

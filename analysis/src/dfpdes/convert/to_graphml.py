@@ -4,6 +4,7 @@ import argparse
 
 import networkx as nx
 
+from ..errors import Error
 from ..graphs import network_graph
 from .conversion import Conversion, counted
 
@@ -14,6 +15,8 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def convert(options: argparse.Namespace) -> Conversion:
+    if options.output.suffix.lower() in (".ini", ".graph"):
+        raise Error(f"{options.output}: this is the name of a study's file; end the output's name with .graphml")
     graph = network_graph(options.file, options.overrides, program=options.program)
     hosts = sum(vertex["kind"] == "host" for vertex in graph.nodes.values())
     found = (

@@ -3,6 +3,7 @@
 import argparse
 
 from ..conversion import Conversion, counted
+from ..text import title
 from ..units import SIZE, TIME
 from .routers import add_routers
 from .settings import Settings
@@ -20,6 +21,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 def convert(options: argparse.Namespace) -> Conversion:
     settings = Settings(options.file, options.settings)
     conversion = Conversion(found=[f"{counted(settings.assignments, 'assignment')}."])
+    conversion.assumed += map(title, settings.titles)
     study = Study(settings, conversion, options.output, options.cycle, options.flit_size)
     topology = add_topology(study)
     flits = packet_flits(study)

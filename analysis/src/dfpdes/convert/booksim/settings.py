@@ -6,7 +6,7 @@ from fractions import Fraction
 from pathlib import Path
 
 from ...errors import Error
-from ..text import lines, quoted
+from ..text import Line, lines, quoted
 
 # The defaults of BookSim 2 at commit 28f43299, for the settings that are carried over.
 _CARRIED = """
@@ -66,13 +66,20 @@ _LONGEST_STATEMENT = 2**16
 _MOST_SETTINGS = 10_000
 
 
-def _statements(path: Path) -> Iterator[tuple[str, str]]:
+def _is_title(text: str) -> bool:
+    """A setting's name with at most one more word is a statement that is unfinished."""
+    words = text.lower().split()
+    return bool(words) and not re.search("[=;]", text) and not (words[0] in _DEFAULTS and len(words) <= 2)
+
+
+def _statements(path: Path, titles: list[Line]) -> Iterator[tuple[str, str]]:
     """Each statement, which may span lines, and the place where it starts."""
     pending, place = "", ""
     for line in lines(path):
-        text = line.text.partition("//")[0]
-        if not place and len(text.split()) > 1 and not re.search("[=;]", text):
-            continue  # A title.
+        text = re.split(r"//|^\s*#", line.text)[0]
+        if not place and _is_title(text):
+            titles.append(line)
+            continue
         for at, part in enumerate(text.split(";")):
             if at and pending:
                 yield pending, place
@@ -108,9 +115,10 @@ class Settings:
     def __init__(self, path: Path, overrides: Sequence[str]) -> None:
         self.path = path
         self.assignments = 0
+        self.titles: list[Line] = []
         self._given: dict[str, tuple[str, str]] = {}  # Value and place.
         self._used: set[str] = set()
-        for text, place in _statements(path):
+        for text, place in _statements(path, self.titles):
             self._assign(text, place)
         if not self._given:
             raise Error(f"{path}: has no statement such as topology = mesh;")

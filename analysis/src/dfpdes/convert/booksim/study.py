@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from ...errors import Error
-from ..conversion import Conversion
-from ..network import listed
+from ..conversion import Conversion, listed
 from ..units import RATE, SIZE, TIME
 from .settings import Settings
 

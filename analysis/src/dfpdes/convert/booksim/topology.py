@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .. import anynet
-from ..conversion import counted
-from ..network import MOST_PORTS, MOST_ROUTERS, Cable, Network, listed
+from ..conversion import counted, listed
+from ..network import MOST_PORTS, MOST_ROUTERS, Cable, Network
+from ..network_study import add_network
 from .study import Study
 
 _MOST_ENDPOINTS = 2**24 - 1
@@ -64,7 +65,7 @@ def _has_chip_latencies(study: Study) -> bool:
 
 
 def _graph(study: Study, network: Network, same: dict[str, _Routing], is_renumbered: bool = False) -> Topology:
-    shape = network.add_to(study.conversion, study.output)
+    shape = add_network(network, study.conversion, study.output)
     study.conversion.found.append(f"{study.settings.shown('topology')}, which becomes a graph.")
     if "routing" in study.conversion.config:
         algorithm = study.conversion.config["routing"]["algorithm"]

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...errors import Error
-from ..conversion import Conversion, beside, counted
+from ..conversion import DEFAULT_ENDPOINTS, Conversion, beside, counted
 from .groups import read_groups
 from .order import arrange
 from .trace import COLLECTIVES, MOST_RANKS, ROOTED, Node, Trace, rank_files
 
-DEFAULT_ENDPOINTS = 1056  # Of the network that a study has if it names none.
 LARGE_MACHINE = "machines/frontier.ini"
 
 
