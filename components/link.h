@@ -42,7 +42,7 @@ typedef struct {
         uint8_t link_class; /* Only where no link has a rate or latency of its own; see dfp_link_class_number. */
     };
     bool to_nic : 1, connected : 1, timer_set : 1;
-    bool has_faults : 1; /* At some time of the run; or it may carry trains, which slow it too. */
+    bool has_faults : 1; /* At some time of the run; or it may carry trains, or its NIC may refuse packets. */
     bool is_metered : 1; /* See network/meters.h. */
     bool is_special : 1; /* Either of those, so that sending on any other link takes one test. */
 } dfp_link;

@@ -37,7 +37,7 @@ static fault_counts count_faults(const dfp_model *model, bool by_name, dfp_text 
 {
     const dfp_faults *faults = model->faults;
     fault_counts counts = {.escape_vcs = model->vcs - faults->first_escape_vc};
-    dfp_reach lasting = {.for_good = true};
+    dfp_reach lasting = {DFP_DOWN_FOR_GOOD};
 
     for (const dfp_faulty_port *end = faults->ports; end < first_nic_end(model); end++) {
         const bool is_repeat = end > faults->ports && end[-1].node == end->node && end[-1].port == end->port;

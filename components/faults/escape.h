@@ -1,5 +1,5 @@
 /* What one rank keeps while it runs a network with faults. escape.c leads packets round them, and links.c deals with
- * those that are sent into one. */
+ * those that are sent into one, or that their NIC refuses. */
 #pragma once
 
 #include "components/faults/reach.h"
@@ -16,9 +16,11 @@ typedef struct {
 struct dfp_escape {
     dfp_routing_rule inner; /* The routing that it wraps. */
     dfp_reach reach;        /* As routers know it. */
+    dfp_reach actual;       /* As it is. */
     dfp_reach lasting;      /* With only the failures that never end. */
     dfp_unreachable_pair unreachable;
-    uint16_t loss_slot;
+    bool may_cut_off; /* NICs then look at each packet's destination. */
+    uint16_t loss_slot, refusal_slot;
 };
 
 extern const dfp_component dfp_faults_component;

@@ -14,6 +14,14 @@ void dfp_reach_free(dfp_reach *reach)
     free(reach->queue);
 }
 
+static bool has_failed(const dfp_reach *reach, const dfp_faults *faults, uint32_t node, uint32_t port, int64_t time_ps)
+{
+    if (reach->failed == DFP_DOWN_EVER)
+        return dfp_faults_down_ps(faults, node, port, 0, DFP_NEVER) != DFP_NEVER;
+    return reach->failed == DFP_DOWN_FOR_GOOD ? dfp_faults_is_down_for_good(faults, node, port, time_ps)
+                                              : dfp_faults_is_down(faults, node, port, time_ps);
+}
+
 /* The router that a port leads to, or NO_ISLAND if it leads to none or is down. */
 static uint32_t router_beyond(const dfp_reach *reach, const dfp_model *model, uint32_t node, uint32_t port,
                               int64_t time_ps)
@@ -22,10 +30,7 @@ static uint32_t router_beyond(const dfp_reach *reach, const dfp_model *model, ui
 
     if (!peer.connected || peer.node >= model->shape.routers)
         return NO_ISLAND;
-    const bool is_down = reach->for_good ? dfp_faults_is_down_for_good(model->faults, node, port, time_ps)
-                                         : dfp_faults_is_down(model->faults, node, port, time_ps);
-
-    return is_down ? NO_ISLAND : peer.node;
+    return has_failed(reach, model->faults, node, port, time_ps) ? NO_ISLAND : peer.node;
 }
 
 static uint32_t ports_of(const dfp_model *model, uint32_t node)
@@ -135,6 +140,18 @@ static uint32_t largest_island(dfp_reach *reach, const dfp_model *model, int64_t
         }
     free(links);
     return largest;
+}
+
+bool dfp_faults_may_cut_off(const dfp_model *model)
+{
+    dfp_reach worst = {DFP_DOWN_EVER};
+    const uint32_t mainland = largest_island(&worst, model, 0), end = model->shape.routers + model->shape.nics;
+    uint32_t nic = model->shape.routers;
+
+    while (nic < end && touches(&worst, model, nic, mainland, 0))
+        nic++;
+    dfp_reach_free(&worst);
+    return nic < end;
 }
 
 void dfp_describe_endpoint(const dfp_model *model, uint32_t endpoint, dfp_text *text)

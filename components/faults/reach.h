@@ -12,10 +12,13 @@ typedef struct {
     uint8_t *links;
 } dfp_distances;
 
+/* Which cables count as failed at a time. */
+typedef enum { DFP_DOWN_THEN, DFP_DOWN_FOR_GOOD, DFP_DOWN_EVER } dfp_failed_cables;
+
 /* All zeros is an empty one. */
 typedef struct {
-    bool for_good;     /* Set before the first use: cables that will recover count as working. */
-    uint32_t *islands; /* By router: the lowest router that it is still connected to. */
+    dfp_failed_cables failed; /* Set before the first use. */
+    uint32_t *islands;        /* By router: the lowest router that it is still connected to. */
     size_t islands_epoch;
     dfp_distances *tables;
     size_t table_count;
@@ -26,6 +29,9 @@ void dfp_reach_free(dfp_reach *reach);
 
 /* Whether working cables lead from a node, router or NIC, to a NIC. Other NICs pass nothing on. */
 bool dfp_reach_connects(dfp_reach *reach, const dfp_model *model, uint32_t node, uint32_t nic, int64_t time_ps);
+
+/* False if all endpoints would stay connected even if every failure came at once. */
+bool dfp_faults_may_cut_off(const dfp_model *model);
 
 /* By router: the fewest working links to a NIC, or DFP_OUT_OF_REACH. It is valid until the next call. */
 const uint8_t *dfp_reach_distances(dfp_reach *reach, const dfp_model *model, uint32_t nic, int64_t time_ps);

@@ -8,6 +8,8 @@ static const dfp_counter counters[] = {
     [DFP_DROP_BUFFER_FULL] = {"dropped_buffer_full", "packets", "Packets that met a full buffer after a lossy link."},
     [DFP_DROP_BIT_ERRORS] = {"dropped_bit_errors", "packets", "Packets with errors that neither FEC nor retry mended."},
     [DFP_DROP_SILENTLY] = {"dropped_silently", "packets", "Packets lost by a link that flaps or drops silently."},
+    [DFP_DROP_UNREACHABLE] = {"dropped_unreachable", "packets",
+                              "Packets that their NIC refused, since faults had cut their destination off."},
     {0},
 };
 

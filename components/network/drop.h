@@ -9,7 +9,8 @@ typedef enum {
     DFP_DROP_NO_ROUTE,
     DFP_DROP_BUFFER_FULL,
     DFP_DROP_BIT_ERRORS,
-    DFP_DROP_SILENTLY
+    DFP_DROP_SILENTLY,
+    DFP_DROP_UNREACHABLE
 } dfp_drop_reason;
 
 extern const dfp_component dfp_drop_component;

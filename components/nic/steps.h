@@ -120,16 +120,14 @@ DFP_INLINE void dfp_nic_stamp(dfp_network *network, dfp_endpoint *endpoint, dfp_
 DFP_INLINE dfp_packet *dfp_nic_inject(dfp_network *network, dfp_node *node, dfp_endpoint *endpoint, uint32_t port,
                                       uint32_t vc, int64_t now_ps)
 {
-    const dfp_packet blank = {0};
     const dfp_model *model = &network->model;
     const dfp_link *link = &node->links[port];
     dfp_source *source = &endpoint->source;
     const int64_t due_ps = source->due_ps;
-    uint32_t destination = dfp_source_destination(model->sources, source);
+    const dfp_packet blank = {.destination = dfp_source_destination(model->sources, source)};
     dfp_packet *packet = dfp_port_send(network, node, port, vc, &blank, model->packet_bytes, now_ps,
                                        dfp_max(now_ps, link->free_ps), dfp_class_of(model, link)->full_packet_ps);
 
-    packet->destination = destination;
     dfp_nic_stamp(network, endpoint, packet, due_ps, 0);
     dfp_nic_advance_source(network, source);
     return packet;

@@ -161,7 +161,7 @@ static void code_lookup(const dfp_network *network, uint32_t unit, dfp_codec *co
         entry.value = is_answered ? &directory->answered : DFP_NEW(lookup, 1);
         dfp_map_put(&directory->lookups[unit], entry.key, entry.value);
     }
-    if (!is_answered)
+    if (!is_answered && transport)
         code_waiting(transport, unit, codec, entry);
 }
 

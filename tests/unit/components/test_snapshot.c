@@ -130,6 +130,7 @@ static const char *const combinations[] = {
     MIX FAULTS "link.flow_control=lossy;link.buffer=2packets;transport.reliability=go_back_n;congestion.control=meter;",
     MIX ADVERSE FAULTS "transport.lookup_delay=300ns;",
     MIX "transport.lookup_delay=300ns;nic.model=aries;traffic.load=0.05;",
+    MIX ADVERSE FAULTS "faults.routers=15%;faults.host_links=10%;",
     MIX "job.a.transport=put;routing.algorithm=valiant;",
     GOAL FLOWS COSTS RENDEZVOUS "job.g.repeat=true;job.f.repeat=true;run.measure=12us;routing.algorithm=valiant;",
     GOAL FLOWS COSTS RENDEZVOUS "nic.model=aries;job.f.send_done=sent;",
