@@ -26,7 +26,8 @@ typedef struct {
     uint32_t part;
     dfp_sample *sample;
     dfp_histogram *counters; /* The routing's, then the components'. One that is no histogram uses only `sum`. */
-    void (*send)(const dfp_view *view, dfp_router_message message); /* For a routing that `asks`. */
+    void (*send)(const dfp_view *view, dfp_router_message message);                 /* For a routing that `asks`. */
+    const void *(*meet_controller)(const dfp_view *view, const dfp_packet *packet); /* For one that has a controller. */
 } dfp_epoch;
 
 static inline void dfp_epoch_count(const dfp_epoch *epoch, size_t counter, uint64_t amount)

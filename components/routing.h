@@ -51,6 +51,10 @@ typedef struct {
     /* A tick does nothing but publish what follows from the router's queues and credits, and those change only with its
      * packets, credits and timers. So an idle router's ticks may be left out. */
     bool publishes_only_queues;
+    /* If the first is not zero, a controller measures the flows over intervals of that length, and `plan_measured`
+     * works out routes from each. They apply `install_ps` after its end, or a lookahead if that is longer. */
+    int64_t flow_interval_ps, install_ps;
+    uint64_t least_flow_bytes; /* The controller need not hear of a flow with fewer in an interval. */
 } dfp_routing_needs;
 
 /* As a hop's port: the packet, unchanged, stays at the head of its input, and is routed again when a credit comes or a
@@ -86,6 +90,12 @@ typedef void (*dfp_outcome_visitor)(void *context, const dfp_packet *packet, dfp
 typedef struct {
     uint32_t awaited_port, awaited_vc, port;
 } dfp_opening;
+
+/* What one endpoint has sent to another in an interval, headers and control packets included. */
+typedef struct {
+    uint32_t source, destination;
+    uint64_t bytes;
+} dfp_measured_flow;
 
 typedef struct {
     dfp_element element; /* Slot "routing". */
@@ -163,4 +173,8 @@ typedef struct {
     /* Optional. Works out routes for the study's traffic and jobs, once those are placed. The routing must work without
      * it too. */
     void (*plan)(void *self, const dfp_model *whole, dfp_text *notices);
+    /* With `needs.flow_interval_ps`. Returns the routes for an interval's flows, which dfp_view_meet_controller then
+     * gives to `first`. A flow may come in several parts, and the routes must not depend on their order. */
+    void *(*plan_measured)(const void *self, const dfp_model *whole, const dfp_measured_flow *flows, size_t count);
+    void (*free_routes)(void *routes);
 } dfp_routing;

@@ -82,6 +82,13 @@ static inline void dfp_view_send(const dfp_view *view, dfp_router_message messag
     view->epoch->send(view, message);
 }
 
+/* For a routing with a `flow_interval_ps`, once in `first`. Counts the packet, and returns the routes that apply now,
+ * or NULL if there are none. */
+static inline const void *dfp_view_meet_controller(const dfp_view *view, const dfp_packet *packet)
+{
+    return view->epoch->meet_controller(view, packet);
+}
+
 /* Add to the counter at a position in the element's list, if it is the measuring period. */
 static inline void dfp_view_count(const dfp_view *view, size_t counter, uint64_t amount)
 {

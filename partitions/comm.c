@@ -213,6 +213,16 @@ void *dfp_comm_gather(const dfp_comm *comm, const void *items, size_t count, siz
     return all;
 }
 
+void *dfp_comm_gather_all(const dfp_comm *comm, const void *items, size_t count, size_t item_bytes, size_t *total)
+{
+    void *all = dfp_comm_gather(comm, items, count, item_bytes, total);
+
+    dfp_comm_broadcast(comm, total, sizeof *total);
+    all = all ? all : dfp_alloc(*total + 1, item_bytes);
+    dfp_comm_broadcast(comm, all, *total * item_bytes);
+    return all;
+}
+
 void *dfp_comm_fetch(const dfp_comm *comm, uint32_t owner, const void *items, size_t count, size_t item_bytes,
                      size_t *total)
 {

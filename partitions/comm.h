@@ -29,6 +29,9 @@ void dfp_comm_broadcast(const dfp_comm *comm, void *data, size_t bytes);
  * NULL and zero. */
 void *dfp_comm_gather(const dfp_comm *comm, const void *items, size_t count, size_t item_bytes, size_t *total);
 
-/* Likewise for the items of one rank alone; the others return at once. */
+/* The same, but every rank gets them. */
+void *dfp_comm_gather_all(const dfp_comm *comm, const void *items, size_t count, size_t item_bytes, size_t *total);
+
+/* As dfp_comm_gather, for the items of one rank alone; the others return at once. */
 void *dfp_comm_fetch(const dfp_comm *comm, uint32_t owner, const void *items, size_t count, size_t item_bytes,
                      size_t *total);

@@ -161,6 +161,16 @@ static double lookup_bytes(const dfp_model *model, const flow *mean)
                        : 0;
 }
 
+/* A controller counts every pair that sends in an interval, which at worst has a pair for each packet. Its maps are
+ * at least a quarter full. */
+static double controller_bytes(const dfp_model *model, double pairs)
+{
+    const double packets = model->shape.endpoints * model->endpoint_bytes_per_ps / model->packet_bytes *
+                           (double)dfp_min(model->needs.flow_interval_ps + model->lookahead_ps, model->stop_ps);
+
+    return fmin(packets, pairs * model->shape.nic_ports) * 4 * (double)sizeof(dfp_map_entry);
+}
+
 static double port_count(const dfp_shape *shape)
 {
     return (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
@@ -262,6 +272,16 @@ dfp_memory_estimate dfp_estimate_memory(const dfp_model *model, bool records)
         estimate.unsaturated_bytes += endpoints * dfp_estimate_transport_bytes(model) + lookup_bytes(model, &mean);
         estimate.full_bytes += dfp_estimate_controlled_traffic_bytes(
             model, model->ends_with_jobs ? endpoints * endpoints : traffic_pairs(model));
+    }
+    if (model->needs.flow_interval_ps) {
+        const double pairs = traffic_pairs(model), endpoints = model->shape.endpoints;
+        const double usual_bytes = controller_bytes(model, pairs + jobs.usual_pairs);
+        const bool has_unknown_pairs = model->ends_with_jobs && !model->no_traffic;
+
+        estimate.unsaturated_bytes += usual_bytes;
+        estimate.full_bytes +=
+            controller_bytes(model, (has_unknown_pairs ? endpoints * endpoints : pairs) + jobs.most_pairs) -
+            usual_bytes;
     }
     estimate.full_bytes += estimate.unsaturated_bytes + jobs.most_bytes + pair_map_bytes(model, jobs.most_pairs);
     estimate.unsaturated_bytes += jobs.usual_bytes + pair_map_bytes(model, jobs.usual_pairs);

@@ -65,17 +65,6 @@ bool dfp_batch_run_try_inputs(const dfp_batch_run *self, const dfp_comm *comm, d
     return ok;
 }
 
-/* Collective. Every process gets the items of all, and frees them. */
-static void *share_all(const dfp_comm *comm, const void *items, size_t count, size_t item_bytes, size_t *total)
-{
-    void *all = dfp_comm_gather(comm, items, count, item_bytes, total);
-
-    dfp_comm_broadcast(comm, total, sizeof *total);
-    all = all ? all : dfp_alloc(*total + 1, item_bytes);
-    dfp_comm_broadcast(comm, all, *total * item_bytes);
-    return all;
-}
-
 static int by_value(const void *left, const void *right)
 {
     return DFP_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
@@ -86,7 +75,7 @@ static void hear_of_finished_ranks(dfp_batch_run *self, dfp_network *network, co
 {
     dfp_finished_parts *mine = dfp_hosts_finished(network);
     size_t count = 0;
-    dfp_finished_part *all = share_all(comm, mine->items, mine->count, sizeof *all, &count);
+    dfp_finished_part *all = dfp_comm_gather_all(comm, mine->items, mine->count, sizeof *all, &count);
 
     mine->count = 0;
     for (size_t i = 0; i < count; i++)

@@ -3,6 +3,7 @@
 #include "app/check/estimate.h"
 #include "app/checkpoint/rows.h"
 #include "app/run/record.h"
+#include "components/router/controller.h"
 #include "components/setup/setup.h"
 #include "components/snapshot/snapshot.h"
 #include "core/util/clock.h"
@@ -169,6 +170,8 @@ static void code_clock(dfp_run_state *run, dfp_codec *codec)
     DFP_CODE_BELOW(codec, run->earlier_us, INT64_MAX / 2);
     if (run->batch)
         dfp_batch_run_code(run->batch, run->network, run->is_root, codec);
+    if (run->network->controllers)
+        dfp_controllers_code(run->network, codec);
     if (codec->restores && dfp_code_check(codec, 0 <= start_ps && start_ps <= until_ps && until_ps <= run->stop_ps &&
                                                      run->stop_ps <= run->study->model.stop_ps))
         dfp_network_rewind(run->network, start_ps, until_ps);

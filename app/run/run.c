@@ -10,6 +10,7 @@
 #include "components/faults/errors.h"
 #include "components/faults/escape.h"
 #include "components/node/hosts.h"
+#include "components/router/controller.h"
 #include "components/setup/setup.h"
 #include "components/transport/transport.h"
 #include "components/verify/audit.h"
@@ -220,6 +221,11 @@ static bool step_queue(dfp_run_state *run, dfp_window_status *status, dfp_error 
     return false;
 }
 
+static dfp_flow_report *share_reports(const void *comm, const dfp_flow_report *mine, size_t count, size_t *total)
+{
+    return dfp_comm_gather_all(comm, mine, count, sizeof *mine, total);
+}
+
 static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *result, dfp_error *error)
 {
     const dfp_model *model = &run->study->model;
@@ -255,6 +261,8 @@ static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *res
         run->stop_ps = dfp_min(run->stop_ps, detected_end_ps(model, &status, now_ps));
         if (!ok || status.next_ps >= run->stop_ps)
             break;
+        if (run->network->controllers)
+            dfp_controllers_step(run->network, status.next_ps, share_reports, run->options.comm);
         if (checkpoints && !checkpoint_if_asked(run, status.flags, result, error))
             return false;
         if (status.flags & WANTS_TO_SHOW || run->rounds == first)

@@ -24,7 +24,7 @@ enum {
     LIMIT_LONGS = 16,
     CONTROL_INTERVALS = 16,
     LIMIT_CONTROLS = 4,
-    LIMIT_LOOKUPS = 64, /* What gathers during a lookup at a load of x takes x / (1 - x) more to drain. */
+    LIMIT_START_UPS = 64, /* What gathers during a lookup at a load of x takes x / (1 - x) more to drain. */
     /* So many independent arrivals give the offered load a standard deviation of 1%. */
     MEASURED_ARRIVALS = 10000,
     MOST_MEASURED_PACKETS = 1000000,
@@ -136,6 +136,12 @@ static void set_flows(dfp_time_scales *scales, const dfp_model *model)
     }
 }
 
+/* How long new traffic waits for a directory's answer, and then for the routes of a controller that measures it. */
+static int64_t start_up_ps(const dfp_model *model)
+{
+    return model->transport->lookup_ps + model->needs.flow_interval_ps + model->needs.install_ps;
+}
+
 dfp_time_scales dfp_time_scales_of(const dfp_model *model)
 {
     const double path_ps = (double)minimal_crossing_ps(model) * (model->needs.detours == DFP_DETOURS_NEVER ? 1 : 2);
@@ -169,8 +175,9 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model)
         model->congestion->interval_ps ? model->congestion->interval_ps(model->congestion_self) : 0;
 
     scales.control_ps = dfp_max(scales.long_ps, round_up(CONTROL_INTERVALS * (double)interval_ps));
-    const int64_t limit_ps = dfp_max(dfp_max(LIMIT_LONGS * scales.long_ps, LIMIT_CONTROLS * scales.control_ps),
-                                     LIMIT_LOOKUPS * model->transport->lookup_ps);
+    const int64_t limit_ps =
+        dfp_max(dfp_max(LIMIT_LONGS * scales.long_ps, LIMIT_CONTROLS * scales.control_ps),
+                LIMIT_START_UPS * dfp_min(start_up_ps(model), DFP_LONGEST_PERIOD_PS / LIMIT_START_UPS));
 
     scales.limit_ps = dfp_given_or(model->run.warmup_limit_ps, dfp_min(limit_ps, DFP_LONGEST_PERIOD_PS));
     return scales;
@@ -200,7 +207,7 @@ int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t unt
     return last_ps;
 }
 
-/* The latest start of a job or a fault, and the lookups that may follow it. One that starts after the limit does not
+/* The latest start of a job or a fault, and the start-up that follows it. One that starts after the limit does not
  * lengthen the run. */
 static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
 {
@@ -210,7 +217,7 @@ static int64_t latest_start_ps(const dfp_model *model, int64_t limit_ps)
         if (job->start_ps <= limit_ps)
             latest_ps = dfp_max(latest_ps, job->start_ps);
     note_faults(model, 0, limit_ps, &latest_ps);
-    return latest_ps + model->transport->lookup_ps;
+    return latest_ps + start_up_ps(model);
 }
 
 int64_t dfp_settling_ps(const dfp_model *model)

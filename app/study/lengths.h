@@ -34,7 +34,7 @@ dfp_time_scales dfp_time_scales_of(const dfp_model *model);
 int64_t dfp_last_change_ps(const dfp_model *model, int64_t after_ps, int64_t until_ps);
 
 /* How much of the warm-up comes after the last job has started, and the last fault in it has begun or ended. The time
- * of a directory's lookup is taken off, so it may be negative. */
+ * that a directory or a measuring controller then needs is taken off, so it may be negative. */
 int64_t dfp_settling_ps(const dfp_model *model);
 
 /* The lengths of the first attempt: `given`, with each DFP_UNSET in it replaced. */

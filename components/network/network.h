@@ -16,6 +16,7 @@ typedef struct dfp_errors dfp_errors;           /* components/faults/errors.c */
 typedef struct dfp_transports dfp_transports;   /* components/transport/transport.h */
 typedef struct dfp_reordering dfp_reordering;   /* components/transport/reordering.c */
 typedef struct dfp_throttling dfp_throttling;   /* components/router/throttling.c */
+typedef struct dfp_controllers dfp_controllers; /* components/router/controller.c */
 typedef struct dfp_hosts dfp_hosts;             /* components/node/host.h */
 typedef struct dfp_aware dfp_aware;             /* components/node/aware.c */
 typedef struct dfp_stall dfp_stall;             /* components/verify/starvation.h */
@@ -108,6 +109,7 @@ struct dfp_network {
     dfp_aware *aware;
     dfp_stall *stall;
     dfp_train_hooks *trains;
+    dfp_controllers *controllers;
     size_t first_drop_counter;
 
     /* By VC: the model as the routing that hears of that VC sees it, or NULL if none does. */
@@ -129,6 +131,11 @@ static inline dfp_view dfp_network_view(const dfp_network *network, const dfp_mo
                                         int64_t now_ps)
 {
     return (dfp_view){&network->stats.epoch, router, now_ps, model};
+}
+
+static inline dfp_network *dfp_network_of_view(const dfp_view *view)
+{
+    return (dfp_network *)(void *)((char *)view->epoch - offsetof(dfp_network, stats.epoch));
 }
 
 typedef struct {

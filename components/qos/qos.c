@@ -95,6 +95,8 @@ static void add_needs(dfp_routing_needs *all, const dfp_routing_needs *one)
         all->publishes_only_queues = one->publishes_only_queues &&
                                      (!all->tick_ps || (all->publishes_only_queues && all->tick_ps == one->tick_ps));
     all->tick_ps = common_divisor(all->tick_ps, one->tick_ps);
+    all->flow_interval_ps = dfp_max(all->flow_interval_ps, one->flow_interval_ps);
+    all->install_ps = dfp_max(all->install_ps, one->install_ps);
     all->learns |= one->learns;
     all->routes_again |= one->routes_again;
     all->watches_room |= one->watches_room;

@@ -28,7 +28,7 @@ static int64_t message_ps(const dfp_model *model)
 
 static void send(const dfp_view *view, dfp_router_message message)
 {
-    dfp_network *network = (dfp_network *)(void *)((char *)view->epoch - offsetof(dfp_network, stats.epoch));
+    dfp_network *network = dfp_network_of_view(view);
     const dfp_model *model = &network->model;
     uint32_t unit = network->scheduler.unit;
     uint16_t component = view->node->component;

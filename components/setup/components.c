@@ -5,6 +5,7 @@
 #include "components/nic/nic.h"
 #include "components/node/aware.h"
 #include "components/node/hosts.h"
+#include "components/router/controller.h"
 #include "components/router/messages.h"
 #include "components/router/throttling.h"
 #include "components/setup/setup.h"
@@ -19,7 +20,7 @@ static const dfp_component *const components[] = {
     &dfp_router_messages_component, &dfp_faults_component,     &dfp_errors_component,     &dfp_transport_component,
     &dfp_directory_component,       &dfp_reordering_component, &dfp_nic_component,        &dfp_hosts_component,
     &dfp_aware_component,           &dfp_throttling_component, &dfp_stall_component,      &dfp_meters_component,
-    &dfp_trains_component,
+    &dfp_trains_component,          &dfp_controller_component,
 };
 
 const dfp_component *dfp_component_at(const dfp_model *model, size_t index)

@@ -85,6 +85,7 @@ void dfp_stats_enter_epoch(dfp_stats *stats, const dfp_model *model, int64_t now
 
     stats->epoch = (dfp_epoch){
         .send = stats->epoch.send,
+        .meet_controller = stats->epoch.meet_controller,
         .end_ps = dfp_min((index + 1) * interval_ps, part_start_ps(model, part + 1)),
         .part_start_ps = part_start_ps(model, part),
         .measuring = dfp_part_is_measured(part) ? -1 : 0,

@@ -336,6 +336,9 @@ class Draw(random.Random):
         self.partition = [f"partition.{key}={value}" for key, value in self.element("partition.method").items()]
         if self.random() < 0.2 and "open_loop" not in self.sections["transport"]:
             self.sections["transport"]["lookup_delay"] = "150ns"
+        for keys in self.sections.values():
+            if keys.get("algorithm") == "sdn":
+                keys |= self.keys(interval=["none", "100ns", "170ns"])
 
     def keys(self, **options):
         return {key: values(self) if callable(values) else self.choice(values) for key, values in options.items()}

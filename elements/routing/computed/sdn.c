@@ -1,6 +1,7 @@
 /* Routing by a central controller, after Faizian, Mollah, Tong, Yuan and Lang 2017. The controller gives each large
  * flow some of the topology's minimal paths and detours, with weights that minimise the load of the busiest link. All
- * other traffic is routed by UGAL. Both take the same kinds of path, and so share their VCs and their proof. */
+ * other traffic is routed by UGAL. Both take the same kinds of path, and so share their VCs and their proof.
+ * The controller knows the flows from the study, or else measures them. */
 #include "elements/routing/computed/fabric.h"
 #include "elements/routing/computed/forecast.h"
 #include "elements/routing/computed/shares.h"
@@ -8,6 +9,8 @@
 #include "elements/routing/weighing.h"
 
 enum { MOST_PATHS = 256, MOST_PLANNED_PATHS = 1 << 22 };
+/* Of the solver's usual limit on work, since a run has many intervals. */
+#define INTERVAL_WORK_SHARE (1.0 / 16)
 
 typedef struct {
     uint32_t destination;
@@ -20,7 +23,7 @@ typedef struct {
     dfp_path_kind kind;
 } planned_path;
 
-/* The routes for one phase of the traffic. They stay until those of the next are installed. */
+/* The routes for one phase of the traffic, or from one interval. They stay until those of the next are installed. */
 typedef struct {
     int64_t from_ps;
     uint32_t *first_flow; /* By source, and one more. */
@@ -31,7 +34,7 @@ typedef struct {
 
 typedef struct {
     dfp_weighing weighing;
-    int64_t minimal_paths, detour_paths, delay_ps;
+    int64_t minimal_paths, detour_paths, delay_ps, interval_ps;
     double large_flow;
     int split;
 
@@ -45,8 +48,13 @@ static const dfp_param params[] = {
     {"detour_paths", DFP_INTEGER, offsetof(sdn, detour_paths), "16", "How many detours a planned flow has at most.",
      .max = "128"},
     {"delay", DFP_TIME, offsetof(sdn, delay_ps), "100us",
-     "From the start of a phase or a job until its routes apply. Those of what starts at 0s apply at once.",
+     "From the start of a phase or a job until its routes apply. Those of what starts at 0s apply at once. With an "
+     "interval: from its end until its routes apply, and at least the lookahead.",
      .max = "100000s"},
+    {"interval", DFP_TIME, offsetof(sdn, interval_ps), "none",
+     "If given, the controller is told nothing, and learns the flows from their bytes in each such interval. A flow is "
+     "then large if it has filled large_flow of a host link.",
+     .min = "100ns", .max = "100000s", .word = "none"},
     DFP_SPLIT_PARAM(offsetof(sdn, split), "packet"),
     DFP_WEIGHING_PARAMS(sdn),
     {0},
@@ -60,6 +68,12 @@ static const dfp_counter counters[] = {
     {0},
 };
 
+/* What an endpoint can send in an interval. */
+static double interval_bytes(const sdn *config, const dfp_model *model)
+{
+    return model->endpoint_bytes_per_ps * (double)config->interval_ps;
+}
+
 static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error)
 {
     sdn *config = self;
@@ -67,19 +81,31 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     /* The proof prepares a copy of an instance, so earlier plans are the original's. */
     memset(&config->plans, 0, sizeof config->plans);
     needs->reads_labels = config->split == DFP_SPLIT_BY_FLOW;
-    return dfp_weighing_prepare(&config->weighing, model, needs, notices, error);
+    if (!dfp_weighing_prepare(&config->weighing, model, needs, notices, error))
+        return false;
+    if (config->interval_ps != DFP_UNSET) {
+        needs->flow_interval_ps = config->interval_ps;
+        needs->install_ps = config->delay_ps;
+        needs->least_flow_bytes = (uint64_t)(config->large_flow * interval_bytes(config, model));
+        needs->times_packets = true;
+    }
+    return true;
+}
+
+static void clear_plan(phase_plan *plan)
+{
+    free(plan->first_flow);
+    free(plan->flows.items);
+    free(plan->paths.items);
+    free(plan->ends);
 }
 
 static void release(void *self)
 {
     sdn *config = self;
 
-    for (size_t i = 0; i < config->plans.count; i++) {
-        free(config->plans.items[i].first_flow);
-        free(config->plans.items[i].flows.items);
-        free(config->plans.items[i].paths.items);
-        free(config->plans.items[i].ends);
-    }
+    for (size_t i = 0; i < config->plans.count; i++)
+        clear_plan(&config->plans.items[i]);
     free(config->plans.items);
 }
 
@@ -127,12 +153,28 @@ static void add_paths(const dfp_model *model, const dfp_foreseen *flow, dfp_path
     }
 }
 
-static void plan_phase(const sdn *config, const dfp_model *whole, const dfp_forecast *large, const double *capacities,
-                       phase_plan *plan)
+/* By link, as in links_of. The caller frees them. */
+static double *capacities_of(const dfp_model *whole)
 {
-    double weights[MOST_PATHS];
+    const size_t ports = whole->shape.router_ports;
+    double *capacities = DFP_NEW(double, whole->shape.routers *ports);
+
+    for (uint32_t router = 0; router < whole->shape.routers; router++)
+        for (uint32_t port = 0; port < whole->topology->ports(whole->topology_self, router); port++)
+            if (whole->topology->peer(whole->topology_self, router, port).connected)
+                capacities[router * ports + port] = dfp_port_capacity(whole, router, port);
+    return capacities;
+}
+
+/* Leaves only the large flows in the forecast. */
+static void plan_flows(const sdn *config, const dfp_model *whole, dfp_forecast *large, double work_share,
+                       phase_plan *plan, dfp_text *notices)
+{
+    double weights[MOST_PATHS], *capacities = capacities_of(whole);
     dfp_solver solver = {0};
 
+    dfp_forecast_keep_large(large, config->large_flow,
+                            MOST_PLANNED_PATHS / (size_t)(config->minimal_paths + config->detour_paths), notices);
     plan->first_flow = DFP_NEW(uint32_t, whole->shape.endpoints + 1);
     for (size_t i = 0; i < large->count; i++) {
         const dfp_foreseen *flow = &large->items[i];
@@ -145,8 +187,7 @@ static void plan_phase(const sdn *config, const dfp_model *whole, const dfp_fore
     }
     for (uint32_t source = 0; source < whole->shape.endpoints; source++)
         plan->first_flow[source + 1] += plan->first_flow[source];
-    dfp_solver_run(&solver, capacities, (size_t)whole->shape.routers * whole->shape.router_ports,
-                   1 / (double)dfp_forecast_phase_count(whole));
+    dfp_solver_run(&solver, capacities, (size_t)whole->shape.routers * whole->shape.router_ports, work_share);
     plan->ends = DFP_NEW(uint32_t, plan->paths.count);
     for (size_t flow = 0; flow < plan->flows.count; flow++) {
         const size_t first = plan->flows.items[flow].first_path, count = solver.flows.items[flow] - first;
@@ -156,20 +197,17 @@ static void plan_phase(const sdn *config, const dfp_model *whole, const dfp_fore
         dfp_shares_set(plan->ends + first, weights, (uint32_t)count);
     }
     dfp_solver_free(&solver);
+    free(capacities);
 }
 
 static void plan(void *self, const dfp_model *whole, dfp_text *notices)
 {
     sdn *config = self;
-    const size_t ports = whole->shape.router_ports;
-    double *capacities = DFP_NEW(double, whole->shape.routers *ports);
     dfp_forecast large = {0};
     size_t flows = 0;
 
-    for (uint32_t router = 0; router < whole->shape.routers; router++)
-        for (uint32_t port = 0; port < whole->topology->ports(whole->topology_self, router); port++)
-            if (whole->topology->peer(whole->topology_self, router, port).connected)
-                capacities[router * ports + port] = dfp_port_capacity(whole, router, port);
+    if (config->interval_ps != DFP_UNSET)
+        return;
     for (size_t phase = 0; phase < dfp_forecast_phase_count(whole); phase++) {
         phase_plan *own = DFP_PUSH(config->plans);
 
@@ -177,15 +215,33 @@ static void plan(void *self, const dfp_model *whole, dfp_text *notices)
         large.count = 0;
         dfp_forecast_phase(&large, whole, self, phase);
         dfp_forecast_jobs(&large, whole, self);
-        dfp_forecast_keep_large(&large, config->large_flow,
-                                MOST_PLANNED_PATHS / (size_t)(config->minimal_paths + config->detour_paths), notices);
-        plan_phase(config, whole, &large, capacities, own);
+        plan_flows(config, whole, &large, 1 / (double)dfp_forecast_phase_count(whole), own, notices);
         flows += large.count;
     }
     if (!flows)
         dfp_notice(notices, "routing.large_flow: the controller knows of no flow this large, so UGAL routes them all");
     free(large.items);
-    free(capacities);
+}
+
+static void *plan_measured(const void *self, const dfp_model *whole, const dfp_measured_flow *flows, size_t count)
+{
+    phase_plan *own = DFP_NEW(phase_plan, 1);
+    dfp_forecast large = {0};
+    dfp_text unheard = {0};
+
+    for (size_t i = 0; i < count; i++)
+        *DFP_PUSH(large) = (dfp_foreseen){flows[i].source, flows[i].destination, 1,
+                                          (double)flows[i].bytes / interval_bytes(self, whole)};
+    plan_flows(self, whole, &large, INTERVAL_WORK_SHARE, own, &unheard);
+    free(unheard.chars);
+    free(large.items);
+    return own;
+}
+
+static void free_routes(void *routes)
+{
+    clear_plan(routes);
+    free(routes);
 }
 
 static dfp_hop take_planned(const sdn *config, const phase_plan *own, const planned_flow *flow, const dfp_view *view,
@@ -205,16 +261,22 @@ static dfp_hop take_planned(const sdn *config, const phase_plan *own, const plan
     return dfp_weighing_take(view, packet, &path, picked->kind != DFP_MINIMAL);
 }
 
+static const phase_plan *installed_plan(const sdn *config, int64_t now_ps)
+{
+    size_t installed = config->plans.count;
+
+    while (installed && config->plans.items[installed - 1].from_ps > now_ps)
+        installed--;
+    return installed ? &config->plans.items[installed - 1] : NULL;
+}
+
 static dfp_hop first(const void *self, const dfp_view *view, dfp_packet *packet)
 {
     const sdn *config = self;
-    size_t installed = config->plans.count;
+    const phase_plan *own = config->interval_ps == DFP_UNSET ? installed_plan(config, view->now_ps)
+                                                             : dfp_view_meet_controller(view, packet);
 
-    while (installed && config->plans.items[installed - 1].from_ps > view->now_ps)
-        installed--;
-    if (installed) {
-        const phase_plan *own = &config->plans.items[installed - 1];
-
+    if (own) {
         for (uint32_t i = own->first_flow[packet->source]; i < own->first_flow[packet->source + 1]; i++)
             if (own->flows.items[i].destination == packet->destination && own->flows.items[i].from_ps <= view->now_ps)
                 return take_planned(config, own, &own->flows.items[i], view, packet);
@@ -229,6 +291,8 @@ const dfp_routing dfp_routing_sdn = {
     .fit_buffers = dfp_weighing_fit_buffers,
     .review = dfp_weighing_review,
     .plan = plan,
+    .plan_measured = plan_measured,
+    .free_routes = free_routes,
     .first = first,
     .on_commit = dfp_weighing_on_commit,
     .allows_split = true,
