@@ -364,21 +364,6 @@ static bool report_unreachable(dfp_network *network, const dfp_unreachable_pair 
     return false;
 }
 
-bool dfp_all_are_reachable(const dfp_run_state *run, dfp_error *error)
-{
-    size_t ranks = 0;
-    dfp_unreachable_pair *all =
-        dfp_comm_gather(run->options.comm, &run->network->escape->unreachable, 1, sizeof *all, &ranks);
-
-    for (size_t rank = 1; rank < ranks; rank++)
-        if (dfp_unreachable_pair_precedes(&all[rank], all))
-            *all = all[rank];
-    bool ok = !ranks || !all->time_ps || report_unreachable(run->network, all, error);
-    error->cut_off = !ok;
-    free(all);
-    return dfp_comm_agree(run->options.comm, ok, error);
-}
-
 static bool report_broken(const dfp_model *model, const dfp_broken_connection *first, dfp_error *error)
 {
     const long long timeouts = model->transport->retry_limit + 1;
@@ -393,22 +378,6 @@ static bool report_broken(const dfp_model *model, const dfp_broken_connection *f
                   dfp_plural((uint64_t)timeouts));
     free(ends.chars);
     return false;
-}
-
-bool dfp_no_connection_is_broken(const dfp_run_state *run, dfp_error *error)
-{
-    size_t ranks = 0;
-    dfp_broken_connection *all =
-        dfp_comm_gather(run->options.comm, &run->network->transports->broken, 1, sizeof *all, &ranks);
-
-    for (size_t rank = 1; rank < ranks; rank++)
-        if (dfp_broken_connection_precedes(&all[rank], all))
-            *all = all[rank];
-    const bool ok = !ranks || !all->time_ps || report_broken(&run->network->model, all, error);
-
-    error->cut_off = !ok;
-    free(all);
-    return dfp_comm_agree(run->options.comm, ok, error);
 }
 
 static bool report_hopeless(const dfp_model *model, const dfp_hopeless_packet *first, dfp_error *error)
@@ -428,16 +397,42 @@ static bool report_hopeless(const dfp_model *model, const dfp_hopeless_packet *f
     return false;
 }
 
-bool dfp_no_packet_is_hopeless(const dfp_run_state *run, dfp_error *error)
-{
-    size_t ranks = 0;
-    dfp_hopeless_packet *all =
-        dfp_comm_gather(run->options.comm, dfp_errors_hopeless(run->network), 1, sizeof *all, &ranks);
+/* The first of each kind that a rank has seen. */
+typedef struct {
+    dfp_unreachable_pair unreachable;
+    dfp_broken_connection broken;
+    dfp_hopeless_packet hopeless;
+} undelivered;
 
-    for (size_t rank = 1; rank < ranks; rank++)
-        if (dfp_hopeless_packet_precedes(&all[rank], all))
-            *all = all[rank];
-    const bool ok = !ranks || !all->time_ps || report_hopeless(&run->network->model, all, error);
+static undelivered undelivered_in(const dfp_network *network)
+{
+    return (undelivered){network->escape ? network->escape->unreachable : (dfp_unreachable_pair){0},
+                         network->transports ? network->transports->broken : (dfp_broken_connection){0},
+                         network->errors ? *dfp_errors_hopeless(network) : (dfp_hopeless_packet){0}};
+}
+
+static bool report_undelivered(dfp_network *network, const undelivered *first, dfp_error *error)
+{
+    return (!first->unreachable.time_ps || report_unreachable(network, &first->unreachable, error)) &&
+           (!first->broken.time_ps || report_broken(&network->model, &first->broken, error)) &&
+           (!first->hopeless.time_ps || report_hopeless(&network->model, &first->hopeless, error));
+}
+
+bool dfp_all_can_deliver(const dfp_run_state *run, dfp_error *error)
+{
+    const undelivered mine = undelivered_in(run->network);
+    size_t ranks = 0;
+    undelivered *all = dfp_comm_gather(run->options.comm, &mine, 1, sizeof *all, &ranks);
+
+    for (size_t rank = 1; rank < ranks; rank++) {
+        if (dfp_unreachable_pair_precedes(&all[rank].unreachable, &all->unreachable))
+            all->unreachable = all[rank].unreachable;
+        if (dfp_broken_connection_precedes(&all[rank].broken, &all->broken))
+            all->broken = all[rank].broken;
+        if (dfp_hopeless_packet_precedes(&all[rank].hopeless, &all->hopeless))
+            all->hopeless = all[rank].hopeless;
+    }
+    const bool ok = !ranks || report_undelivered(run->network, all, error);
 
     error->cut_off = !ok;
     free(all);

@@ -8,10 +8,6 @@
  */
 bool dfp_nothing_is_stuck(const dfp_run_state *run, int64_t now_ps, int64_t next_ps, dfp_error *error);
 
-/* For a network with faults. Fails if a packet was dropped because its destination is unreachable for good. */
-bool dfp_all_are_reachable(const dfp_run_state *run, dfp_error *error);
-
-/* For an acknowledged transport. Fails if a connection has passed its retry limit. */
-bool dfp_no_connection_is_broken(const dfp_run_state *run, dfp_error *error);
-/* The same for a packet that a link with errors keeps losing, in a network that has `errors`. */
-bool dfp_no_packet_is_hopeless(const dfp_run_state *run, dfp_error *error);
+/* Fails if a packet was dropped because its destination is unreachable for good, if a connection has passed its retry
+ * limit, or if a link with errors keeps losing a packet. */
+bool dfp_all_can_deliver(const dfp_run_state *run, dfp_error *error);

@@ -20,13 +20,11 @@
 enum {
     WANTS_TO_WRITE = 1,
     WANTS_TO_STOP = 2,
-    HAS_UNREACHABLE = 4,
+    CANNOT_DELIVER = 4,
     WANTS_TO_SAVE = 8,
     OUT_OF_TIME = 16,
     WANTS_TO_SHOW = 32,
-    HAS_FINISHED_RANKS = 64,
-    HAS_BROKEN_CONNECTION = 128,
-    HAS_HOPELESS_PACKET = 256
+    HAS_FINISHED_RANKS = 64
 };
 
 /* A search for deadlock reads every waiting packet, so searches thin out, to one in this many rounds. */
@@ -129,9 +127,9 @@ static dfp_window_status run_window(dfp_run_state *run, dfp_exchange *exchange, 
                      (dfp_interrupted() ? WANTS_TO_STOP : 0) |
                      (dfp_progress_is_due(run->options.progress) ? WANTS_TO_SHOW : 0) |
                      (run->batch && dfp_hosts_finished(network)->count ? HAS_FINISHED_RANKS : 0) |
-                     (network->errors && dfp_errors_hopeless(network)->time_ps ? HAS_HOPELESS_PACKET : 0) |
-                     (network->escape && network->escape->unreachable.time_ps ? HAS_UNREACHABLE : 0) |
-                     (network->transports && network->transports->broken.time_ps ? HAS_BROKEN_CONNECTION : 0),
+                     (network->errors && dfp_errors_hopeless(network)->time_ps ? CANNOT_DELIVER : 0) |
+                     (network->escape && network->escape->unreachable.time_ps ? CANNOT_DELIVER : 0) |
+                     (network->transports && network->transports->broken.time_ps ? CANNOT_DELIVER : 0),
         });
 }
 
@@ -239,12 +237,8 @@ static bool simulate(dfp_run_state *run, dfp_exchange *exchange, dfp_result *res
 
         if (status.flags & WANTS_TO_STOP && !checkpoints)
             ok = DFP_FAIL(error, DFP_STOPPED, "interrupted at %s of simulated time", dfp_format_time(now_ps).chars);
-        if (ok && status.flags & HAS_UNREACHABLE)
-            ok = dfp_all_are_reachable(run, error);
-        if (ok && status.flags & HAS_BROKEN_CONNECTION)
-            ok = dfp_no_connection_is_broken(run, error);
-        if (ok && status.flags & HAS_HOPELESS_PACKET)
-            ok = dfp_no_packet_is_hopeless(run, error);
+        if (ok && status.flags & CANNOT_DELIVER)
+            ok = dfp_all_can_deliver(run, error);
         if (ok && run->batch)
             ok = step_queue(run, &status, error);
         if (ok && status.flags & WANTS_TO_WRITE) {
