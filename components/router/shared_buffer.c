@@ -53,7 +53,9 @@ static int64_t memory_bytes(const void *self)
 
 static int64_t trim_bytes(const dfp_model *model)
 {
-    return dfp_given_or(((const shared_config *)model->router.self)->trim_bytes, dfp_bandwidth_delay_bytes(model));
+    const int64_t given = ((const shared_config *)model->router.self)->trim_bytes;
+
+    return given != DFP_UNSET ? given : dfp_bandwidth_delay_bytes(model);
 }
 
 /* A lone queue stops where the dynamic threshold meets it. Under PFC that holds for each input, and those of one router
@@ -79,7 +81,8 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
     config->trims = dfp_model_has_flow_control(model, DFP_FLOW_TRIM);
     if (!config->trims && config->trim_bytes != DFP_UNSET)
         dfp_notice(notices, "router.trim_threshold: has no effect without link.flow_control = trim");
-    config->trim_bytes = trim_bytes(model);
+    if (config->trims)
+        config->trim_bytes = trim_bytes(model);
     if (config->memory_bytes < model->packet_bytes)
         return DFP_REFUSE(error, "router.shared_buffer", "cannot hold a packet of %s",
                           dfp_format_size(model->packet_bytes).chars);
