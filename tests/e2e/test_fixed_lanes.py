@@ -1,7 +1,7 @@
 """The Dragonfly's minimal routings that keep one VC from end to end."""
 
 from collections import Counter
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import pytest
 from pytest import approx
@@ -61,8 +61,8 @@ def test_a_large_hamming_graph_is_proved_on_a_smaller_one(sim):
     assert facts["proof"]["dependencies"] == 20 * 3 * 4  # At each router, from each local link to each global one.
 
 
-def two_colour_bound(p, a, groups):
-    """Of uniform traffic, with two links between groups in the absolute arrangement."""
+def two_colour_flows(a, groups, rank=int):
+    """The pairs of routers whose path takes each link, with two links between groups in the absolute arrangement."""
 
     def gateway(group, other, colour):
         return group * a + (colour * (groups - 1) + other - (other > group)) * a // (2 * (groups - 1))
@@ -70,10 +70,29 @@ def two_colour_bound(p, a, groups):
     flows = Counter()
     for source, last in permutations(range(groups * a), 2):
         one, other, own, far = source // a, last // a, 2 * source // a % 2, 2 * last // a % 2
-        colour = own ^ (own == far and one > other)
+        colour = own ^ (own == far and rank(one) > rank(other))
         way = [source, *([gateway(one, other, colour), gateway(other, one, colour)] if one != other else []), last]
         flows.update(link for link in zip(way, way[1:], strict=False) if link[0] != link[1])
-    return (groups * a * p - 1) / (p * p * max(flows.values()))
+    return flows
+
+
+def two_colour_bound(p, a, groups, rank=int):
+    """Of uniform traffic."""
+    return (groups * a * p - 1) / (p * p * max(two_colour_flows(a, groups, rank).values()))
+
+
+def golden(group):
+    return group * (5**0.5 - 1) / 2 % 1
+
+
+@pytest.mark.parametrize("scatters, rank, bound", [("false", int, 0.69), ("true", golden, 0.92)])
+def test_the_colours_load_each_link_as_a_count_of_paths_says(sim, scatters, rank, bound):
+    assert two_colour_bound(4, 8, 17, rank) == approx(bound, abs=0.005)
+    study = network(sim, "dragonfly", **TRUNKED | {"global_links_per_router": 4, "groups": 9})
+    words = study, "routing.algorithm=two-colour", f"routing.scatter_groups={scatters}"
+    assert check(sim, *words)["deadlock_free"]
+    ways = {tuple(way) for way, _ in journeys(sim, *words, "traffic.load=0.4", "run.measure=600ns")}
+    assert Counter(link for way in ways for link in pairwise(way)) == two_colour_flows(4, 9, rank)
 
 
 def test_d3r_carries_what_minimal_routing_does_and_two_colour_what_its_busiest_link_allows(sim):

@@ -10,7 +10,8 @@ typedef struct {
 } allowance;
 
 typedef struct fixed_lane {
-    bool local_vc, uses_hamming; /* Each routing has one of these keys. */
+    bool local_vc;                      /* D3R's key. */
+    bool uses_hamming, scatters_groups; /* Those of two-colour routing. */
     allowance (*allow)(const struct fixed_lane *config, const dfp_dragonfly *net, uint32_t router,
                        uint32_t destination);
 } fixed_lane;
@@ -23,6 +24,9 @@ static const dfp_param d3r_params[] = {
 static const dfp_param colour_params[] = {
     {"hamming", DFP_FLAG, offsetof(fixed_lane, uses_hamming), "true",
      "Where every router has a link to every other group, go local and then global in two hops, without colours."},
+    {"scatter_groups", DFP_FLAG, offsetof(fixed_lane, scatters_groups), "false",
+     "Whether the groups are ranked in a scattered order instead of by their numbers, which loads local links more "
+     "evenly."},
     {0},
 };
 
@@ -47,9 +51,11 @@ static allowance by_colour(const fixed_lane *config, const dfp_dragonfly *net, u
     const uint32_t last = dfp_dragonfly_router_of(net, destination), half = net->lanes / 2;
     const uint32_t from = dfp_dragonfly_group_of(net, router), to = dfp_dragonfly_group_of(net, last);
     const bool own = 2 * (router - from * net->a) >= net->a, other = 2 * (last - to * net->a) >= net->a;
+    /* Any order is free of deadlock. In the scattered one, each router has about the same share of links down. */
+    const uint64_t spacing = config->scatters_groups ? DFP_GOLDEN : 1;
+    const bool goes_down = from * spacing > to * spacing;
 
-    (void)config;
-    return from == to ? (allowance){0, 1} : (allowance){(own != (own == other && from > to)) * half, half};
+    return from == to ? (allowance){0, 1} : (allowance){(own != (own == other && goes_down)) * half, half};
 }
 
 /* In a Hamming graph, the links that end at the destination's router, so that no local hop follows a global one. */
@@ -87,7 +93,6 @@ static bool prepare_colours(void *self, const dfp_model *model, dfp_routing_need
 {
     fixed_lane *config = self;
 
-    (void)notices;
     if (!prepare_any(model, 1, needs, error))
         return false;
     const dfp_dragonfly *net = dfp_dragonfly_of(model);
@@ -97,6 +102,8 @@ static bool prepare_colours(void *self, const dfp_model *model, dfp_routing_need
         return DFP_REFUSE(error, "routing.algorithm",
                           "two-colour routing needs links that join equal colours, so topology.bundle_ends = together");
     config->allow = config->uses_hamming && bundles % net->a == 0 ? by_last_router : by_colour;
+    if (config->allow != by_colour && config->scatters_groups)
+        dfp_notice(notices, "routing.scatter_groups: has no effect on a Hamming graph, unless hamming = false");
     if (config->allow == by_colour && bundles && (net->a % 2 || bundles % 2))
         return DFP_REFUSE(error, "routing.algorithm",
                           "two-colour routing needs even numbers of routers in a group and of %s between two groups, "
