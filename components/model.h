@@ -302,6 +302,8 @@ static inline const char *dfp_node_name(const dfp_model *model, uint32_t node)
 
 /* Appends "router 3" or "NIC 5", and after that its name in quotes if it has one. */
 void dfp_describe_node(const dfp_model *model, uint32_t node, dfp_text *text);
+/* By its ID, or else by a name that no other has. The error has no key, file or line yet. */
+bool dfp_find_router(const dfp_model *model, const char *wanted, size_t length, uint32_t *found, dfp_error *error);
 
 static inline bool dfp_link_has_credits(const dfp_model *model, uint32_t link_type)
 {

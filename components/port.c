@@ -38,6 +38,31 @@ void dfp_describe_node(const dfp_model *model, uint32_t node, dfp_text *text)
         dfp_text_add(text, " \"%s\"", dfp_format_excerpt(name).chars);
 }
 
+static bool is_called(const char *name, const char *wanted, size_t length)
+{
+    return name && strlen(name) == length && memcmp(name, wanted, length) == 0;
+}
+
+bool dfp_find_router(const dfp_model *model, const char *wanted, size_t length, uint32_t *found, dfp_error *error)
+{
+    const dfp_topology *topology = model->topology;
+    uint32_t matches = 0;
+
+    for (uint32_t router = 0; router < model->shape.routers; router++) {
+        if (topology->router_id && is_called(topology->router_id(model->topology_self, router), wanted, length)) {
+            *found = router;
+            return true;
+        }
+        if (is_called(dfp_node_name(model, router), wanted, length) && !matches++)
+            *found = router;
+    }
+    if (matches > 1)
+        return DFP_FAIL(error, DFP_BAD_INPUT, "%u routers are called \"%s\"; give the ID of one", matches,
+                        dfp_format_span(wanted, length).chars);
+    return matches ||
+           DFP_FAIL(error, DFP_BAD_INPUT, "no router is called \"%s\"", dfp_format_span(wanted, length).chars);
+}
+
 int64_t dfp_port_escaping_bytes(const dfp_model *model, const dfp_node *node, uint32_t port)
 {
     const int32_t *used = node->used_bytes + dfp_channel(model, port, 0);

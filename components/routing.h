@@ -55,6 +55,7 @@ typedef struct {
      * works out routes from each. They apply `install_ps` after its end, or a lookahead if that is longer. */
     int64_t flow_interval_ps, install_ps;
     uint64_t least_flow_bytes; /* The controller need not hear of a flow with fewer in an interval. */
+    bool rises_at_turns; /* Its `outcomes` raise the VC class just where dfp_class_rises says. */
 } dfp_routing_needs;
 
 /* As a hop's port: the packet, unchanged, stays at the head of its input, and is routed again when a credit comes or a
@@ -85,6 +86,9 @@ static inline size_t dfp_routing_router_bytes(const dfp_routing_needs *needs)
 /* One thing that a routing might do with a packet, which is shown as it would leave. With `only_if_open` the routing
  * takes the hop only when dfp_view_is_open, so the packet never waits for it. */
 typedef void (*dfp_outcome_visitor)(void *context, const dfp_packet *packet, dfp_hop hop, bool only_if_open);
+
+/* A route on this VC class leaves a router by a port, and the router at the far end by `next_port`. */
+typedef void (*dfp_turn_visitor)(void *context, uint32_t vc_class, dfp_router_port from, uint32_t next_port);
 
 /* A packet waits for one VC, and another VC has opened: its credit has come, or its queue has gone. */
 typedef struct {
@@ -177,4 +181,10 @@ typedef struct {
      * gives to `first`. A flow may come in several parts, and the routes must not depend on their order. */
     void *(*plan_measured)(const void *self, const dfp_model *whole, const dfp_measured_flow *flows, size_t count);
     void (*free_routes)(void *routes);
+
+    /* These two are optional, for a routing that has one route from a router to an endpoint, on one VC class. The first
+     * lists the route's router-to-router links and returns their number, which gives the routing a throughput bound. */
+    uint32_t (*fixed_route)(const void *self, uint32_t router, uint32_t destination, dfp_router_port links[UINT8_MAX]);
+    /* Shows the turns of all routes between endpoints. The proof then needs no `outcomes`, and has no limit of size. */
+    void (*fixed_turns)(const void *self, dfp_turn_visitor visit, void *context);
 } dfp_routing;

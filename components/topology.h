@@ -48,6 +48,7 @@ typedef struct {
      * `crossing_classes` only which count as global. */
     const dfp_link_type *link_types;
     uint32_t link_type_count;
+    size_t table_bytes; /* What the topology keeps on each rank, if that is much. Only for the memory estimate. */
 } dfp_shape;
 
 /* Whether some units have no NICs, and only join the groups. */
@@ -123,6 +124,17 @@ static inline uint32_t dfp_shape_group_routers(const dfp_shape *shape, uint32_t 
 {
     return dfp_shape_router_of(shape, dfp_shape_group_start(shape, group + 1) - 1) + 1 -
            dfp_shape_router_of(shape, dfp_shape_group_start(shape, group));
+}
+
+/* The ports of all routers and NICs, for estimates of memory. Where routers differ in size, those that have links. */
+static inline double dfp_shape_ports(const dfp_shape *shape)
+{
+    double linked = 0;
+
+    for (size_t i = 0; i < DFP_MAX_LINK_CLASSES; i++)
+        linked += (double)shape->links[i];
+    return shape->router_starts ? linked
+                                : (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
 }
 
 typedef struct {
@@ -294,6 +306,10 @@ typedef struct dfp_topology {
 
     /* Takes this one's place if `prepare` gives the shape several planes. */
     const struct dfp_topology *in_planes;
+
+    /* Its `follow` raises the VC class just where dfp_class_rises says, and its `next_hops` are those of all shortest
+     * paths. The proof can then cover every turn where the paths are too many. */
+    bool rises_at_turns;
 } dfp_topology;
 
 /* The VC classes that keep any choice among next hops free of deadlock. */

@@ -7,7 +7,6 @@
 #include "components/faults/faults.h"
 #include "components/qos/qos.h"
 #include "components/sources/source.h"
-#include "elements/routing/computed/tables.h"
 
 /* Each is some seconds of work: hops walked one by one, and the sums of a topology's own method. */
 #define MOST_WALKED_HOPS 5e8
@@ -98,16 +97,12 @@ static void add_load(void *context, uint32_t router, uint32_t port, uint32_t lin
     walk->loads[router * walk->router_ports + port] += walk->load;
 }
 
-static void walk_tables(const dfp_tables *tables, uint32_t router, uint32_t destination, walker walk)
+static void walk_fixed_route(const dfp_model *model, uint32_t router, uint32_t destination, walker walk)
 {
-    const uint32_t tree = dfp_tables_tree(tables, destination);
+    dfp_router_port links[UINT8_MAX];
 
-    while (!dfp_tables_end_at(tables, router, tree)) {
-        const dfp_fabric_link *link = &tables->fabric.links[dfp_tables_link(tables, router, tree)];
-
-        walk.loads[router * walk.router_ports + link->port] += walk.load;
-        router = link->to;
-    }
+    for (uint32_t hop = model->routing->fixed_route(model->routing_self, router, destination, links); hop--;)
+        walk.loads[links[hop].router * walk.router_ports + links[hop].port] += walk.load;
 }
 
 /* Spreads the walker's load evenly over the paths. */
@@ -124,7 +119,6 @@ static void walk_paths(const dfp_model *model, dfp_path_kind wanted, uint32_t ro
 static void walk_all_paths(const dfp_model *model, dfp_path_kind wanted, dfp_demand *demand, walker walk)
 {
     const dfp_shape *shape = &model->shape;
-    const dfp_tables *tables = dfp_tables_of(model);
     double *offered = DFP_NEW(double, shape->endpoints);
 
     for (uint32_t source = 0, end = 0; source < shape->endpoints; source = end) {
@@ -135,8 +129,8 @@ static void walk_all_paths(const dfp_model *model, dfp_path_kind wanted, dfp_dem
         demand->offers(demand, source, end - source, (dfp_bins){0, 1, shape->endpoints}, offered);
         for (uint32_t to = 0; to < shape->endpoints; to++) {
             walk.load = offered[to];
-            if (walk.load > 0 && tables)
-                walk_tables(tables, router, to, walk);
+            if (walk.load > 0 && model->routing->fixed_route)
+                walk_fixed_route(model, router, to, walk);
             else if (walk.load > 0)
                 walk_paths(model, wanted, router, to, walk);
         }
@@ -148,7 +142,7 @@ static bool is_walked(const dfp_model *model, dfp_path_kind kind)
 {
     const dfp_topology *topology = model->topology;
 
-    return dfp_tables_of(model) || !topology->link_loads ||
+    return model->routing->fixed_route || !topology->link_loads ||
            (topology->link_loads_work && isnan(topology->link_loads_work(model->topology_self, kind)));
 }
 
@@ -157,7 +151,7 @@ static bool takes_too_long(const dfp_model *model, dfp_path_kind kind)
     const dfp_shape *shape = &model->shape;
     const double routers = shape->routers;
 
-    if (dfp_tables_of(model))
+    if (model->routing->fixed_route)
         return (double)dfp_shape_edge_routers(shape) * shape->endpoints * (model->needs.max_hops + 1) >
                MOST_WALKED_HOPS;
     if (is_walked(model, kind))
@@ -226,7 +220,7 @@ bool dfp_routing_is_oblivious(const dfp_model *model)
 
 bool dfp_routing_has_bound(const dfp_model *model)
 {
-    return dfp_routing_is_oblivious(model) || dfp_tables_of(dfp_model_of_traffic(model));
+    return dfp_routing_is_oblivious(model) || dfp_model_of_traffic(model)->routing->fixed_route;
 }
 
 dfp_bound dfp_bound_of(const dfp_model *model, dfp_path_kind kind)

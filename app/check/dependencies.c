@@ -4,10 +4,10 @@
 
 #include "app/check/walk.h"
 #include "components/router/router.h"
-#include "elements/routing/computed/tables.h"
 
 #define NO_CHANNEL UINT32_MAX
 #define MOST_GRAPH_BITS 2e9
+#define MOST_CHANNEL_NUMBERS 2e8
 
 enum { MEMORY_SLOTS = 1 << 12, SHARED_MEMORY_SLOTS = 1 << 16 };
 enum { EARLY_DESTINATIONS = 4096 };
@@ -71,6 +71,14 @@ static uint32_t merged(const dfp_dependencies *graph, uint32_t channel)
     return graph->merges_vcs ? channel - channel % graph->model->needs.vc_classes : channel;
 }
 
+/* NULL for a channel of a port that its router lacks. */
+static uint64_t *row_of(const dfp_dependencies *graph, uint32_t channel)
+{
+    const size_t *first = graph->first_row + channel / graph->width, row = first[0] + channel % graph->width;
+
+    return row < first[1] ? graph->rows + row * graph->row_words : NULL;
+}
+
 static void depend_on(explorer *walk, uint32_t wanted)
 {
     const dfp_dependencies *graph = walk->graph;
@@ -79,7 +87,7 @@ static void depend_on(explorer *walk, uint32_t wanted)
     const uint64_t bit = UINT64_C(1) << column % 64;
 
     if (at->held != NO_CHANNEL)
-        graph->rows[merged(graph, at->held) * graph->row_words + column / 64] |= bit;
+        row_of(graph, merged(graph, at->held))[column / 64] |= bit;
     else if (graph->model->needs.response_class && delays_responses(graph->model, &at->packet))
         walk->answer_rows[at->router * graph->row_words + column / 64] |= bit;
 }
@@ -271,10 +279,9 @@ static void await_responses(const explorer *walk)
 {
     const dfp_dependencies *graph = walk->graph;
 
-    for (size_t channel = 0; channel < (size_t)graph->model->shape.routers * graph->width; channel++)
+    for (uint32_t channel = 0; channel < graph->model->shape.routers * graph->width; channel++)
         if (walk->takes_requests[channel])
-            memcpy(graph->rows + channel * graph->row_words,
-                   walk->answer_rows + channel / graph->width * graph->row_words,
+            memcpy(row_of(graph, channel), walk->answer_rows + channel / graph->width * graph->row_words,
                    graph->row_words * sizeof *graph->rows);
 }
 
@@ -282,10 +289,10 @@ static void await_responses(const explorer *walk)
 static uint32_t sole_successor(const dfp_dependencies *graph, uint32_t channel)
 {
     const uint32_t classes = graph->model->needs.vc_classes;
-    const uint64_t *row = graph->rows + channel * graph->row_words;
+    const uint64_t *row = row_of(graph, channel);
     uint32_t found = NO_CHANNEL;
 
-    for (uint32_t column = 0; column < graph->width; column++)
+    for (uint32_t column = 0; row && column < graph->width; column++)
         if (row[column / 64] >> column % 64 & 1) {
             if (found != NO_CHANNEL || column % classes != channel % classes)
                 return NO_CHANNEL;
@@ -313,10 +320,11 @@ static void excuse_ring(const dfp_dependencies *graph)
     bool branches = false;
 
     for (uint32_t channel = needs->ring_class; channel < channels; channel += needs->vc_classes)
-        for (size_t word = 0; word < graph->row_words; word++)
-            branches |= graph->rows[channel * graph->row_words + word] && sole_successor(graph, channel) == NO_CHANNEL;
+        for (size_t word = 0; row_of(graph, channel) && word < graph->row_words; word++)
+            branches |= row_of(graph, channel)[word] && sole_successor(graph, channel) == NO_CHANNEL;
     for (uint32_t channel = needs->ring_class; channel < channels && !merges && !branches; channel += needs->vc_classes)
-        memset(graph->rows + channel * graph->row_words, 0, graph->row_words * sizeof *graph->rows);
+        if (row_of(graph, channel))
+            memset(row_of(graph, channel), 0, graph->row_words * sizeof *graph->rows);
     free(is_awaited);
 }
 
@@ -379,9 +387,16 @@ static bool start_graph(dfp_dependencies *graph, const dfp_model *model, bool is
     const uint32_t width = model->shape.router_ports * model->needs.vc_classes;
 
     *graph = (dfp_dependencies){model, width, (width + 63) / 64, .merges_vcs = dfp_pauses_whole_classes(model)};
-    if (!is_affordable || (double)routers * width * width > MOST_GRAPH_BITS)
+    if (!is_affordable || (double)routers * width > MOST_CHANNEL_NUMBERS)
         return false;
-    graph->rows = DFP_NEW(uint64_t, routers * width * graph->row_words);
+    size_t *first_row = graph->first_row = DFP_NEW(size_t, routers + 1);
+
+    for (uint32_t router = 0; router < routers; router++)
+        first_row[router + 1] =
+            first_row[router] + (size_t)model->topology->ports(model->topology_self, router) * model->needs.vc_classes;
+    if ((double)first_row[routers] * width > MOST_GRAPH_BITS)
+        return false;
+    graph->rows = DFP_NEW(uint64_t, first_row[routers] * graph->row_words);
     graph->peers = DFP_NEW(dfp_peer, routers * ports);
     for (uint32_t router = 0; router < routers; router++)
         for (uint32_t port = 0; port < model->topology->ports(model->topology_self, router); port++)
@@ -403,7 +418,7 @@ static void add_turns(const dfp_dependencies *graph, uint32_t channel)
         const uint32_t column = port * classes + vc_class;
 
         if (next->connected && next->node < model->shape.routers && vc_class < classes)
-            graph->rows[channel * graph->row_words + column / 64] |= UINT64_C(1) << column % 64;
+            row_of(graph, channel)[column / 64] |= UINT64_C(1) << column % 64;
     }
 }
 
@@ -416,30 +431,29 @@ bool dfp_dependencies_build_turns(dfp_dependencies *graph, const dfp_model *mode
     return true;
 }
 
-static void add_table_turn(void *context, uint32_t lane, uint32_t router, const dfp_fabric_link *in,
-                           const dfp_fabric_link *out)
+static void add_fixed_turn(void *context, uint32_t lane, dfp_router_port from, uint32_t next_port)
 {
     const dfp_dependencies *graph = context;
     const uint32_t classes = graph->model->needs.vc_classes, vc_class = graph->merges_vcs ? 0 : lane;
-    const size_t channel = (size_t)router * graph->width + (size_t)in->port * classes + vc_class;
-    const uint32_t column = out->port * classes + vc_class;
+    const size_t row = graph->first_row[from.router] + (size_t)from.port * classes + vc_class;
+    const uint32_t column = next_port * classes + vc_class;
 
-    graph->rows[channel * graph->row_words + column / 64] |= UINT64_C(1) << column % 64;
+    graph->rows[row * graph->row_words + column / 64] |= UINT64_C(1) << column % 64;
 }
 
 /* Reading tables costs less than filling them did, so it needs no limit. */
-static bool build_from_tables(dfp_dependencies *graph, const dfp_model *model)
+static bool build_from_fixed_turns(dfp_dependencies *graph, const dfp_model *model)
 {
     if (!start_graph(graph, model, true))
         return false;
-    dfp_tables_turns(dfp_tables_of(model), add_table_turn, graph);
+    model->routing->fixed_turns(model->routing_self, add_fixed_turn, graph);
     return true;
 }
 
 bool dfp_dependencies_build(dfp_dependencies *graph, const dfp_model *model, double most_hops)
 {
-    if (dfp_tables_of(model))
-        return build_from_tables(graph, model);
+    if (model->routing->fixed_turns)
+        return build_from_fixed_turns(graph, model);
     /* The work for computed routes is foreseen only roughly, and a proof that is nearly done may finish. */
     explorer walk = {.graph = graph, .hops_left = model->needs.computed_outcomes > 0 ? 3 * most_hops : most_hops};
 
@@ -452,6 +466,7 @@ bool dfp_dependencies_build(dfp_dependencies *graph, const dfp_model *model, dou
 void dfp_dependencies_free(dfp_dependencies *graph)
 {
     free(graph->rows);
+    free(graph->first_row);
     free(graph->peers);
 }
 
@@ -459,7 +474,7 @@ uint64_t dfp_dependencies_count(const dfp_dependencies *graph)
 {
     uint64_t count = 0;
 
-    for (size_t i = 0; i < (size_t)graph->model->shape.routers * graph->width * graph->row_words; i++)
+    for (size_t i = 0; i < graph->first_row[graph->model->shape.routers] * graph->row_words; i++)
         count += (uint64_t)__builtin_popcountll(graph->rows[i]);
     return count;
 }
@@ -467,11 +482,11 @@ uint64_t dfp_dependencies_count(const dfp_dependencies *graph)
 /* The next channel that `channel` depends on, from `*column` on, which moves past it. */
 static uint32_t next_dependency(const dfp_dependencies *graph, uint32_t channel, uint32_t *column)
 {
-    const uint64_t *row = graph->rows + channel * graph->row_words;
+    const uint64_t *row = row_of(graph, channel);
     const uint32_t peer = dfp_dependencies_peer(graph, channel)->node;
     const uint32_t router = peer < graph->model->shape.routers ? peer : channel / graph->width;
 
-    for (; *column < graph->width; ++*column)
+    for (; row && *column < graph->width; ++*column)
         if (row[*column / 64] >> *column % 64 & 1)
             return router * graph->width + (*column)++;
     return NO_CHANNEL;
@@ -486,6 +501,8 @@ static uint32_t find_channel_on_cycle(const dfp_dependencies *graph, uint32_t ch
     for (uint32_t root = 0; root < channels && found == NO_CHANNEL; root++) {
         uint32_t depth = 1;
 
+        if (!row_of(graph, root))
+            continue;
         on_trail[trail[0] = root] = true;
         while (depth && found == NO_CHANNEL) {
             uint32_t top = trail[depth - 1], next = next_dependency(graph, top, &columns[top]);

@@ -9,7 +9,8 @@ typedef struct {
     const dfp_model *model;
     uint32_t width;     /* Channels a router. A channel's number is router * width + port * vc_classes + class. */
     size_t row_words;   /* A channel's row has a bit for each channel of the router that it leads to. */
-    uint64_t *rows;     /* By channel. */
+    uint64_t *rows;     /* Router by router, for the channels of the ports that each has. */
+    size_t *first_row;  /* By router, and one more. */
     dfp_peer *peers;    /* By router * router_ports + port. */
     bool has_open_hops; /* Some hops are taken only if open, and are no dependencies. */
     bool merges_vcs;    /* A link's classes are paused together, and only the first has dependencies. */

@@ -171,20 +171,15 @@ static double controller_bytes(const dfp_model *model, double pairs)
     return fmin(packets, pairs * model->shape.nic_ports) * 4 * (double)sizeof(dfp_map_entry);
 }
 
-static double port_count(const dfp_shape *shape)
-{
-    return (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
-}
-
 double dfp_estimate_bare_bytes(const dfp_shape *shape)
 {
-    return port_count(shape) * (double)sizeof(dfp_link) + shape->routers * (double)sizeof(dfp_node) +
+    return dfp_shape_ports(shape) * (double)sizeof(dfp_link) + shape->routers * (double)sizeof(dfp_node) +
            shape->nics * (double)(sizeof(dfp_node) + sizeof(dfp_event));
 }
 
 static double rank_bytes(const dfp_model *model)
 {
-    return PROGRAM_BYTES + (double)model->needs.memo_bytes;
+    return PROGRAM_BYTES + (double)model->shape.table_bytes + (double)model->needs.memo_bytes;
 }
 
 static double fixed_bytes(const dfp_model *model)
@@ -192,7 +187,7 @@ static double fixed_bytes(const dfp_model *model)
     const dfp_shape *shape = &model->shape;
 
     return rank_bytes(model) + dfp_estimate_bare_bytes(shape) +
-           port_count(shape) * (double)(2 * sizeof(int32_t) << model->vc_shift) +
+           dfp_shape_ports(shape) * (double)(2 * sizeof(int32_t) << model->vc_shift) +
            shape->routers * (double)dfp_routing_router_bytes(&model->needs) +
            shape->nics * (double)dfp_nic_bytes(model);
 }

@@ -153,8 +153,7 @@ static double most_flow_bytes(const dfp_job *job, const dfp_model *model, const 
 /* For the results file, each job has a count for every link of the units that its packets cross. */
 static double link_count_bytes(const dfp_job *job, const dfp_model *model)
 {
-    const dfp_shape *shape = &model->shape;
-    const double ports = (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
+    const double ports = dfp_shape_ports(&model->shape);
 
     return dfp_job_endpoint_count(job) > 1 && dfp_model_counts_job_links(model) ? ports * sizeof(int64_t) : 0;
 }

@@ -6,8 +6,6 @@
 #include "components/faults/faults.h"
 #include "components/qos/qos.h"
 #include "components/router/router.h"
-#include "elements/routing/multipath/next_hops.h"
-#include "elements/topology/graph/graph.h"
 
 /* A fraction of a second for the network itself, and some seconds for the last resort. */
 #define MOST_HOPS 2e7
@@ -125,9 +123,8 @@ static void prove_on_smaller(const dfp_model *model, dfp_proof *proof)
 /* Whether the VC class follows dfp_class_rises, and nothing else can make a packet wait. */
 static bool keeps_to_turns(const dfp_model *model)
 {
-    return model->topology->follow == dfp_graph_follow && !model->needs.response_class &&
-           !dfp_pauses_whole_classes(model) &&
-           (!model->routing->outcomes || model->routing->outcomes == dfp_multipath_outcomes);
+    return (model->routing->outcomes ? model->needs.rises_at_turns : model->topology->rises_at_turns) &&
+           !model->needs.response_class && !dfp_pauses_whole_classes(model);
 }
 
 static void prove_by_turns(const dfp_model *model, dfp_proof *proof)
@@ -145,7 +142,7 @@ static void prove_routing(const dfp_model *model, dfp_proof *proof)
     if (model->routing->next && !model->routing->outcomes)
         give_up(proof, "the routing decides on the way, and does not list its outcomes");
     else if (keeps_to_turns(model)) {
-        if (!prove_within(model, MOST_HOPS, proof))
+        if (!prove_within(model, model->needs.computed_outcomes > 0 ? MOST_HOPS_AT_LAST : MOST_HOPS, proof))
             prove_by_turns(model, proof);
     } else if (!model->topology->shrink || model->needs.computed_outcomes > 0)
         prove_within(model, MOST_HOPS_AT_LAST, proof);

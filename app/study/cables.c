@@ -39,39 +39,13 @@ static bool add_cables(const dfp_model *model, const char *item, int length, dfp
                     shown.chars);
 }
 
-static bool is_called(const char *name, const char *wanted, size_t length)
-{
-    return name && strlen(name) == length && memcmp(name, wanted, length) == 0;
-}
-
-/* By its ID, or else by a name that no other has. */
-static bool find_router(const dfp_model *model, const char *wanted, size_t length, uint32_t *found, dfp_error *error)
-{
-    const dfp_topology *topology = model->topology;
-    uint32_t matches = 0;
-
-    for (uint32_t router = 0; router < model->shape.routers; router++) {
-        if (topology->router_id && is_called(topology->router_id(model->topology_self, router), wanted, length)) {
-            *found = router;
-            return true;
-        }
-        if (is_called(dfp_node_name(model, router), wanted, length) && !matches++)
-            *found = router;
-    }
-    if (matches > 1)
-        return DFP_FAIL(error, DFP_BAD_INPUT, "%u routers are called \"%s\"; give the ID of one", matches,
-                        dfp_format_span(wanted, length).chars);
-    return matches ||
-           DFP_FAIL(error, DFP_BAD_INPUT, "no router is called \"%s\"", dfp_format_span(wanted, length).chars);
-}
-
 /* Appends a list with a number for each name. */
 static bool replace_names(const dfp_model *model, const char *list, dfp_text *text, dfp_error *error)
 {
     for (const char *open, *close; (open = strchr(list, '{')) && (close = strchr(open, '}')); list = close + 1) {
         uint32_t router = 0;
 
-        if (!find_router(model, open + 1, (size_t)(close - open - 1), &router, error))
+        if (!dfp_find_router(model, open + 1, (size_t)(close - open - 1), &router, error))
             return false;
         /* Digits next to the braces would run into the number. */
         if ((open > list && isdigit((unsigned char)open[-1])) || isalnum((unsigned char)close[1]) || close[1] == '{')

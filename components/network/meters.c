@@ -518,8 +518,7 @@ static void code_unit(dfp_network *network, uint32_t unit, dfp_codec *codec)
 
 double dfp_meters_bytes(const dfp_model *model, bool with_events)
 {
-    const dfp_shape *shape = &model->shape;
-    const double ports = (double)shape->routers * shape->router_ports + (double)shape->nics * shape->nic_ports;
+    const double ports = dfp_shape_ports(&model->shape);
     const int64_t series = dfp_min((int64_t)dfp_model_links(model),
                                    DFP_MOST_SERIES_LINKS + 2 * (int64_t)model->recording.watched_links.count);
 

@@ -21,7 +21,7 @@ typedef struct {
 static const dfp_param params[] = {
     {"service_order", DFP_CHOICE, offsetof(ideal, order), "auto",
      "Which waiting packet goes first: the one that came first, or the one that was due at its source first. With "
-     "auto: oldest on a torus or a mesh, else first-come.",
+     "auto: oldest on a torus, a mesh or a graph with long paths, else first-come.",
      .choices = "first-come|oldest|auto"},
     {0},
 };

@@ -177,10 +177,15 @@ static bool share_out_vcs(dfp_model *model, dfp_error *error)
     if (model->needs.max_hops > UINT8_MAX)
         return DFP_REFUSE(error, "routing.algorithm", "%s routing takes up to %u hops here; the limit is %d",
                           model->routing->element.name, model->needs.max_hops, UINT8_MAX);
+    if (classes > DFP_MAX_VCS)
+        return DFP_REFUSE(error, "routing.algorithm",
+                          "%s routing needs at least %u VCs here to be free of deadlock, and the limit is %d; updown "
+                          "routing needs one",
+                          model->routing->element.name, classes, DFP_MAX_VCS);
     model->vcs = model->router.virtual_channels == DFP_UNSET ? classes : (uint32_t)model->router.virtual_channels;
-    if (model->vcs < classes || classes > DFP_MAX_VCS)
+    if (model->vcs < classes)
         return DFP_REFUSE(error, "router.virtual_channels", "%s routing needs %u here to be free of deadlock, not %u",
-                          model->routing->element.name, classes, (uint32_t)dfp_min(model->vcs, DFP_MAX_VCS));
+                          model->routing->element.name, classes, model->vcs);
     model->routing_vcs = model->vcs;
     while (1U << model->vc_shift < model->vcs)
         model->vc_shift++;

@@ -129,3 +129,6 @@ def test_what_is_too_large_or_absent_is_refused(sim):
     study = sim.study(COMMON)
     sim.refused("check", study, *balanced(16), "routing.algorithm=minhop", naming="too large for minhop")
     sim.refused(study, *TORUS, "routing.algorithm=updown", "routing.root=20", naming="from 0 to 19")
+    sim.refused(study, *torus(258, 1), "routing.algorithm=updown", naming="256 hops here, and the limit is 255")
+    assert check(sim, *torus(257, 1), "routing.algorithm=updown")["deadlock_free"]
+    sim.refused(study, *torus("54x54", 1), "routing.algorithm=dfsssp", naming=("too large for dfsssp", "2916 routers"))

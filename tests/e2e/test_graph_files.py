@@ -227,3 +227,26 @@ def test_one_result_on_any_ranks_and_after_a_checkpoint(sim):
     sim.call(*keys, "partition.pieces=2", "checkpoint.stop_at=300ns", ranks=3, status=4)
     sim.call("resume", "study.ckpt", "-o", "resumed.h5")
     assert_same_results(sim.folder / "one.h5", sim.folder / "resumed.h5")
+
+
+def test_an_overloaded_ring_starves_no_source(sim):
+    """Each link carries the traffic of n * n / 8 pairs, and an endpoint sends to n - 1 others."""
+    study = graph(sim, listing(range(16), [(i, (i + 1) % 16) for i in range(16)]))
+    assert sim.run(study, *STEADY, "traffic.load=1")["accepted_load"] == approx(15 / 32, rel=0.05)
+
+
+@pytest.mark.parametrize("routing", ["minimal", "updown"])
+def test_one_large_router_costs_neither_the_proof_nor_memory_at_the_others(sim, routing):
+    study = graph(sim, listing(range(1301), [(0, leaf) for leaf in range(1, 1301)]))
+    facts = check(sim, study, f"routing.algorithm={routing}")
+    assert facts["deadlock_free"] and facts["proof"]["dependencies"] == 1300 * 1299
+    # It has the program and the table of shortest paths, but no cache line for 1,301 ports of every router.
+    assert 12e6 + 1301**2 * 4 < facts["memory_estimate_bytes"] < 1301**2 * 64
+
+
+def test_the_root_of_up_down_takes_a_name(sim):
+    words = graph(sim, listing([4, 3, 2, 1, 0], [(i, (i + 1) % 5) for i in range(5)])), "routing.algorithm=updown"
+    named, numbered, other = (sim.run(*words, f"routing.root={root}")["digest"] for root in ("{r1}", 3, 1))
+    assert named == numbered != other
+    sim.refused(*words, "topology.endpoints_per_router=1", "routing.root={r5}", naming=("routing.root", '"r5"'))
+    sim.refused(*words, "topology.endpoints_per_router=1", "routing.root=r1", naming="in braces")

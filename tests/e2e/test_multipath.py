@@ -55,7 +55,12 @@ def test_check_proves_them_and_gives_no_bound(sim, network, vcs, shrunk):
 
 
 def test_paths_that_need_too_many_vcs_are_refused(sim):
-    sim.refused(sim.study(COMMON), *grid("mesh", "40x40"), "routing.algorithm=ecmp", naming="needs 40 here")
+    sim.refused(
+        sim.study(COMMON),
+        *grid("mesh", "40x40"),
+        "routing.algorithm=ecmp",
+        naming=("routing.algorithm", "at least 40 VCs"),
+    )
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

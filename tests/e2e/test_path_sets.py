@@ -95,6 +95,22 @@ def test_traffic_engineering_balances_unequal_trunks(sim):
     assert throughput(sim, *keys, "routing.forecast=uniform") == approx(0.95 * most, rel=0.02)
 
 
+def test_traffic_engineering_shares_a_trunk_by_its_links_rates(sim):
+    keys = listed(sim, nx.MultiGraph([(0, 1, {"GBps": 16}), (0, 1, {"GBps": 112})]), 2)
+    keys += [*shift(2), TE, "routing.split=packet", "link.buffer=256packets", "traffic.load=0.9"]
+    assert throughput(sim, *keys) == approx(0.9, rel=0.02)
+
+
+def test_paths_that_are_too_long_are_refused_before_they_are_found(sim):
+    sim.refused(sim.study(COMMON), *torus(511, 1), TE, naming="256 hops here; the limit is 255")
+    sim.refused(sim.study(COMMON), *torus(124, 1), "routing.algorithm=ksp", naming="at least 33 VCs")
+
+
+def test_source_routes_on_a_long_line_need_one_vc(sim):
+    facts = check(sim, *listed(sim, nx.path_graph(80), 1), SOURCE)
+    assert (facts["virtual_channels"], facts["deadlock_free"]) == (1, True)
+
+
 def test_the_leaves_of_a_block_share_their_weights_but_not_their_last_hop(sim):
     keys = *FAT_TREE, TE, "routing.split=packet", "run.measure=300ns"
     run, found = traced(sim, *keys), check(sim, *keys)

@@ -8,8 +8,7 @@ static const dfp_param params[] = {
      "The rate of each port of the switch, as a multiple of the fastest link's.", .min = "1", .max = "1000"},
     {"arbitration", DFP_CHOICE, offsetof(dfp_crossbar_config, arbitration), "auto",
      "Who wins an arbitration: each in turn, or the packet that was due at its source first. With auto: oldest on a "
-     "torus "
-     "or a mesh, else round-robin.",
+     "torus, a mesh or a graph with long paths, else round-robin.",
      .choices = "round-robin|oldest|auto"},
     {"queues", DFP_CHOICE, offsetof(dfp_crossbar_config, queues), "fifo",
      "An input VC is one FIFO, or has a virtual output queue for each output VC within the same space.",

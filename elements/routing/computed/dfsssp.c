@@ -6,6 +6,8 @@
  * weighed, which needs no heap. */
 #include "elements/routing/computed/layers.h"
 
+enum { GROWTH = 16 };
+
 typedef struct {
     dfp_tables tables;
     int64_t most_lanes;
@@ -49,34 +51,57 @@ static void choose_lightest(const dfp_fabric *fabric, const dfp_ways *ways, uint
     free(senders);
 }
 
+static bool fill_and_layer(dfsssp *config, uint32_t trees, dfp_error *error)
+{
+    dfp_tables *tables = &config->tables;
+
+    if (!dfp_tables_fill(tables, (dfp_table_rule){dfp_ways_shortest, choose_lightest}, trees, error))
+        return false;
+    if (dfp_tables_layer(tables, dfp_tables_can_move_routes(tables) ? (uint32_t)config->most_lanes : 1))
+        return true;
+    if (dfp_tables_can_move_routes(tables))
+        return DFP_REFUSE(error, "routing.max_lanes",
+                          "dfsssp routing needs more than %d lane%s here to be free of deadlock; updown needs one, and "
+                          "ecmp takes shortest paths with VCs that change on the way",
+                          (int)config->most_lanes, dfp_plural((uint64_t)config->most_lanes));
+    return DFP_REFUSE(error, tables->trees_wanted == DFP_UNSET ? "routing.algorithm" : "routing.trees",
+                      "the network is too large for dfsssp routing, which breaks cycles only among 2^23 pairs of a "
+                      "router and a tree; here are %u routers and %u trees. updown and ecmp have no such limit",
+                      tables->fabric.routers, tables->trees);
+}
+
+/* Where no cycle can be broken, the first trees mostly show one, which spares the work for the others. */
+static bool compute(dfsssp *config, size_t budget, dfp_error *error)
+{
+    dfp_tables *tables = &config->tables;
+
+    if (!dfp_tables_lay_out(tables, budget, error))
+        return false;
+    for (uint32_t parts = dfp_tables_can_move_routes(tables) ? 1 : GROWTH * GROWTH; parts; parts /= GROWTH)
+        if (!fill_and_layer(config, tables->trees / parts, error))
+            return false;
+    return true;
+}
+
 static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error)
 {
     dfsssp *config = self;
     dfp_tables *tables = &config->tables;
-    const dfp_table_rule rule = {dfp_ways_shortest, choose_lightest};
 
-    if (!dfp_fabric_build(&tables->fabric, model, error) ||
-        !dfp_tables_fill(tables, rule, DFP_MOST_LAYERED_ENTRIES, error))
+    if (!dfp_fabric_build(&tables->fabric, model, error))
         return false;
-    dfp_layering layering = dfp_tables_layer(tables, (uint32_t)config->most_lanes);
-
-    /* Routes without cycles, such as a fat tree's, need no layering, and so can have the whole budget. */
-    if (layering == DFP_LAYERED && tables->lanes == 1 && tables->trees_wanted == DFP_UNSET &&
-        tables->trees < model->shape.endpoints) {
-        if (!dfp_tables_fill(tables, rule, DFP_TABLE_BUDGET, error))
-            return false;
-        layering = dfp_tables_layer(tables, (uint32_t)config->most_lanes);
-    }
-    if (layering == DFP_TOO_LARGE_TO_LAYER)
-        return DFP_REFUSE(error, tables->trees_wanted == DFP_UNSET ? "routing.algorithm" : "routing.trees",
-                          "the network is too large for dfsssp routing, which breaks cycles only among 2^23 pairs of "
-                          "a router and a tree, and 2^27 pairs of a router's links; here are %u routers and %u trees. "
-                          "updown and ecmp are free of deadlock at any size",
-                          tables->fabric.routers, tables->trees);
-    if (layering == DFP_TOO_FEW_LANES)
-        return DFP_REFUSE(error, "routing.max_lanes",
-                          "dfsssp routing needs more than %d lane%s here to be free of deadlock; updown needs one",
-                          (int)config->most_lanes, dfp_plural((uint64_t)config->most_lanes));
+    if (dfp_fabric_turns(&tables->fabric) > DFP_MOST_LAYERED_TURNS)
+        return DFP_REFUSE(error, "routing.algorithm",
+                          "the network is too large for dfsssp routing, which takes 2^27 pairs of a router's links; "
+                          "here are %zu. updown and ecmp have no such limit",
+                          dfp_fabric_turns(&tables->fabric));
+    if (!compute(config, DFP_MOST_LAYERED_ENTRIES, error))
+        return false;
+    /* Routes without cycles, such as a fat tree's, need no layering, and so can have the whole budget. More trees may
+     * still close a cycle, and then the fewer must do. */
+    if (tables->lanes == 1 && tables->trees_wanted == DFP_UNSET && tables->trees < model->shape.endpoints &&
+        !compute(config, DFP_TABLE_BUDGET, &(dfp_error){0}) && !compute(config, DFP_MOST_LAYERED_ENTRIES, error))
+        return false;
     dfp_tables_declare(tables, model, needs, notices);
     return true;
 }

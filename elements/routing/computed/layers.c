@@ -1,7 +1,6 @@
 #include "elements/routing/computed/layers.h"
 
-#define MOST_DEPENDENCIES 0x1p27
-
+enum { TREES_AT_ONCE = 32 };
 enum { UNSEEN, ON_TRAIL, CLEAR }; /* No cycle can be reached from a link that is clear. */
 
 /* The dependency graph of one lane. A link has a dependency for each link of the router that it leads to. */
@@ -47,7 +46,7 @@ static bool count_routes(const layer *graph)
 
     memset(graph->routes, 0, graph->first[dfp_fabric_links(graph->fabric)] * sizeof *graph->routes);
     for (uint32_t router = 0; router < graph->fabric->routers; router++)
-        for (uint32_t tree = 0; graph->fabric->endpoints[router] && tree < graph->tables->trees; tree++)
+        for (uint32_t tree = 0; graph->fabric->endpoints[router] && tree < graph->tables->filled; tree++)
             if (starts_on_lane(graph, router, tree) && !dfp_tables_end_at(graph->tables, router, tree)) {
                 count_route(graph, router, tree, 1);
                 has_any = true;
@@ -84,17 +83,43 @@ static uint32_t routes_at(const layer *graph, uint32_t link)
     return graph->routes[graph->first[link] + graph->cursors[link]];
 }
 
+/* Two routers' rows of the tables, and a link of each. */
+typedef struct {
+    const uint16_t *rows[2];
+    uint16_t links[2];
+} turn;
+
+static bool takes_turn(const turn *wanted, size_t tree)
+{
+    return !(((wanted->rows[0][tree] ^ wanted->links[0]) | (wanted->rows[1][tree] ^ wanted->links[1])) &
+             ((1U << DFP_LANE_SHIFT) - 1));
+}
+
+/* The first tree from this one on that takes the turn. There is one. Runs of a fixed length compile to vector code. */
+static uint32_t find_tree(const turn *wanted, size_t tree, size_t trees)
+{
+    for (; tree + TREES_AT_ONCE <= trees; tree += TREES_AT_ONCE) {
+        uint16_t found = 0;
+
+        for (size_t i = 0; i < TREES_AT_ONCE; i++)
+            found += takes_turn(wanted, tree + i);
+        if (found)
+            break;
+    }
+    while (!takes_turn(wanted, tree))
+        tree++;
+    return (uint32_t)tree;
+}
+
 static void remove_dependency(const layer *graph, uint32_t link)
 {
     const dfp_fabric *fabric = graph->fabric;
     const uint32_t middle = fabric->links[link].to, before = fabric->links[fabric->links[link].back].to;
-    const uint32_t in = link - fabric->first_link[before], out = graph->cursors[link];
-    const uint16_t *first_row = dfp_tables_entry(graph->tables, before, 0);
-    const uint16_t *second_row = dfp_tables_entry(graph->tables, middle, 0);
+    const turn wanted = {{dfp_tables_entry(graph->tables, before, 0), dfp_tables_entry(graph->tables, middle, 0)},
+                         {(uint16_t)(link - fabric->first_link[before]), graph->cursors[link]}};
 
     for (uint32_t tree = 0; routes_at(graph, link); tree++) {
-        while (((first_row[tree] ^ in) | (second_row[tree] ^ out)) % (1U << DFP_LANE_SHIFT))
-            tree++;
+        tree = find_tree(&wanted, tree, graph->tables->trees);
         if (!dfp_tables_end_at(graph->tables, before, tree) && !dfp_tables_end_at(graph->tables, middle, tree))
             move_branch(graph, before, tree);
     }
@@ -152,44 +177,55 @@ static bool clear_lane(const layer *graph)
     return true;
 }
 
-static dfp_layering clear_lanes(layer *graph, uint32_t most_lanes)
+static bool clear_lanes(layer *graph, uint32_t most_lanes)
 {
-    const bool is_small = (size_t)graph->tables->trees * graph->fabric->routers <= DFP_MOST_LAYERED_ENTRIES;
-
     for (; count_routes(graph); graph->lane++) {
         graph->tables->lanes = graph->lane + 1;
-        graph->may_move = is_small && graph->lane + 1 < most_lanes;
+        graph->may_move = graph->lane + 1 < most_lanes;
         if (!clear_lane(graph))
-            return is_small ? DFP_TOO_FEW_LANES : DFP_TOO_LARGE_TO_LAYER;
+            return false;
     }
-    return DFP_LAYERED;
+    return true;
 }
 
-dfp_layering dfp_tables_layer(dfp_tables *tables, uint32_t most_lanes)
+static size_t turns_after(const dfp_fabric *fabric, uint32_t link)
+{
+    const uint32_t *first = fabric->first_link + fabric->links[link].to;
+
+    return first[1] - first[0];
+}
+
+size_t dfp_fabric_turns(const dfp_fabric *fabric)
+{
+    size_t turns = 0;
+
+    for (uint32_t link = 0; link < dfp_fabric_links(fabric); link++)
+        turns += turns_after(fabric, link);
+    return turns;
+}
+
+bool dfp_tables_layer(dfp_tables *tables, uint32_t most_lanes)
 {
     const dfp_fabric *fabric = &tables->fabric;
     const uint32_t links = dfp_fabric_links(fabric);
-    layer graph = {tables, fabric, .first = DFP_NEW(size_t, links + 1)};
-    dfp_layering result = DFP_TOO_LARGE_TO_LAYER;
+    layer graph = {tables,
+                   fabric,
+                   .first = DFP_NEW(size_t, links + 1),
+                   .routes = DFP_NEW(uint32_t, dfp_fabric_turns(fabric)),
+                   .states = DFP_NEW(uint8_t, links),
+                   .cursors = DFP_NEW(uint16_t, links),
+                   .trail = DFP_NEW(uint32_t, links),
+                   .pending = DFP_NEW(uint32_t, fabric->routers)};
 
-    for (uint32_t link = 0; link < links; link++) {
-        const uint32_t router = fabric->links[link].to;
+    for (uint32_t link = 0; link < links; link++)
+        graph.first[link + 1] = graph.first[link] + turns_after(fabric, link);
+    const bool ok = clear_lanes(&graph, most_lanes);
 
-        graph.first[link + 1] = graph.first[link] + fabric->first_link[router + 1] - fabric->first_link[router];
-    }
-    if ((double)graph.first[links] <= MOST_DEPENDENCIES) {
-        graph.routes = DFP_NEW(uint32_t, graph.first[links]);
-        graph.states = DFP_NEW(uint8_t, links);
-        graph.cursors = DFP_NEW(uint16_t, links);
-        graph.trail = DFP_NEW(uint32_t, links);
-        graph.pending = DFP_NEW(uint32_t, fabric->routers);
-        result = clear_lanes(&graph, most_lanes);
-    }
     free(graph.first);
     free(graph.routes);
     free(graph.states);
     free(graph.cursors);
     free(graph.trail);
     free(graph.pending);
-    return result;
+    return ok;
 }

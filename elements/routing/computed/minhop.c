@@ -9,8 +9,8 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
 {
     dfp_tables *tables = self;
 
-    if (!dfp_fabric_build(&tables->fabric, model, error) ||
-        !dfp_tables_fill(tables, (dfp_table_rule){dfp_ways_shortest, dfp_ways_least_used}, DFP_TABLE_BUDGET, error))
+    if (!dfp_fabric_build(&tables->fabric, model, error) || !dfp_tables_lay_out(tables, DFP_TABLE_BUDGET, error) ||
+        !dfp_tables_fill(tables, (dfp_table_rule){dfp_ways_shortest, dfp_ways_least_used}, tables->trees, error))
         return false;
     dfp_tables_declare(tables, model, needs, notices);
     return true;

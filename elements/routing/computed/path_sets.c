@@ -3,16 +3,19 @@
 
 enum { MOST_RECENT_BYTES = 1 << 27 };
 
-static size_t set_bytes(const dfp_path_sets *sets)
+static size_t set_bytes(dfp_short_paths paths)
 {
-    return sizeof(dfp_path_set) +
-           (size_t)sets->paths * (sizeof(uint32_t) + (size_t)(sets->max_hops + 1) * sizeof(uint16_t));
+    return sizeof(dfp_path_set) + paths.count * (sizeof(uint32_t) + paths.stride * sizeof *paths.words);
 }
 
-/* With its share of a map that is a quarter full. */
+size_t dfp_path_set_bytes(dfp_short_paths paths)
+{
+    return set_bytes(paths) + 4 * sizeof(dfp_map_entry);
+}
+
 static size_t recent_set_bytes(const dfp_path_sets *sets)
 {
-    return set_bytes(sets) + 4 * sizeof(dfp_map_entry);
+    return dfp_path_set_bytes((dfp_short_paths){(uint32_t)sets->paths, (uint32_t)sets->max_hops + 1});
 }
 
 bool dfp_path_sets_prepare(dfp_path_sets *sets, const dfp_model *model, uint32_t spare_hops, dfp_routing_needs *needs,
@@ -24,10 +27,15 @@ bool dfp_path_sets_prepare(dfp_path_sets *sets, const dfp_model *model, uint32_t
     sets->max_hops = dfp_given_or(sets->max_hops, longest + spare_hops);
     if (sets->max_hops < longest)
         return DFP_REFUSE(error, "routing.max_hops", "the minimal paths here have up to %u hops", longest);
+    if (sets->max_hops > UINT8_MAX)
+        return DFP_REFUSE(error, "routing.algorithm", "%s routing takes up to %d hops here; the limit is %d",
+                          model->routing->element.name, (int)sets->max_hops, UINT8_MAX);
     if (!dfp_fabric_build(&sets->fabric, model, error))
         return false;
     sets->distances.rows = DFP_NEW(uint8_t *, fabric->routers);
     sets->recent = DFP_NEW(dfp_map, 1);
+    sets->found = DFP_NEW(uint16_t, (size_t)(sets->paths * (sets->max_hops + 1)));
+    sets->weighs_links = sets->by_capacity && model->topology->link_type;
     sets->trunk_rates = DFP_NEW(double, dfp_fabric_links(fabric));
     for (uint32_t router = 0; router < fabric->routers; router++)
         for (uint32_t link = fabric->first_link[router + 1]; link-- > fabric->first_link[router];)
@@ -38,7 +46,7 @@ bool dfp_path_sets_prepare(dfp_path_sets *sets, const dfp_model *model, uint32_t
     needs->max_hops = (uint32_t)sets->max_hops;
     needs->vc_classes = 1 + needs->max_hops / 2;
     needs->via = DFP_MINIMAL;
-    needs->ignores_source = true;
+    needs->ignores_source = needs->rises_at_turns = true;
     needs->reads_labels = sets->split == DFP_SPLIT_BY_FLOW;
     needs->memo_bytes = (size_t)fabric->edge_routers * fabric->routers +
                         (size_t)dfp_min((int64_t)(pairs * recent_set_bytes(sets)), MOST_RECENT_BYTES);
@@ -54,6 +62,7 @@ void dfp_path_sets_release(void *self)
     if (sets->recent)
         dfp_map_clear(sets->recent);
     free(sets->recent);
+    free(sets->found);
     dfp_map_clear(&sets->planned);
     free(sets->blocks);
     free(sets->trunk_rates);
@@ -91,12 +100,16 @@ static double capacity_of(const dfp_path_sets *sets, const dfp_path_set *set, ui
 dfp_path_set *dfp_path_set_make(const dfp_path_sets *sets, uint32_t from, uint32_t to)
 {
     const uint8_t *distances = dfp_distances_to(&sets->distances, &sets->fabric, to);
-    dfp_path_set *set = dfp_alloc(1, set_bytes(sets));
+    dfp_short_paths found = {0, 1 + (uint32_t)dfp_min(sets->max_hops, (int64_t)distances[from] + sets->extra_hops),
+                             sets->found};
     double weights[DFP_MOST_SHORT_PATHS];
 
-    set->paths.stride = 1 + (uint32_t)dfp_min(sets->max_hops, (int64_t)distances[from] + sets->extra_hops);
-    set->paths.words = (uint16_t *)(set->ends + sets->paths);
-    dfp_short_paths_find(&sets->fabric, distances, from, to, (uint32_t)sets->paths, &set->paths);
+    dfp_short_paths_find(&sets->fabric, distances, from, to, (uint32_t)sets->paths, &found);
+    dfp_path_set *set = dfp_alloc(1, set_bytes(found));
+
+    set->paths = found;
+    set->paths.words =
+        memcpy(set->ends + found.count, found.words, (size_t)found.count * found.stride * sizeof *found.words);
     for (uint32_t i = 0; i < set->paths.count; i++)
         weights[i] = sets->by_capacity ? capacity_of(sets, set, from, i) : 1;
     dfp_shares_set(set->ends, weights, set->paths.count);
@@ -135,6 +148,19 @@ static const dfp_fabric_link *next_trunk(const dfp_path_sets *sets, const dfp_pa
     return trunk;
 }
 
+static uint32_t pick_in_trunk(const dfp_path_sets *sets, const dfp_fabric_link *trunk, uint64_t key)
+{
+    if (!sets->weighs_links)
+        return (uint32_t)(key % trunk->width);
+    const double *rates = sets->trunk_rates + (trunk - sets->fabric.links);
+    const double place = rates[0] * (double)(uint32_t)key / 0x1p32;
+    uint32_t link = 0;
+
+    while (link + 1 < trunk->width && rates[link + 1] > place)
+        link++;
+    return link;
+}
+
 dfp_hop dfp_path_sets_route(const void *self, const dfp_view *view, dfp_packet *packet)
 {
     const dfp_path_sets *sets = self;
@@ -155,7 +181,7 @@ dfp_hop dfp_path_sets_route(const void *self, const dfp_view *view, dfp_packet *
     const dfp_fabric_link *link = next_trunk(sets, set, router, packet);
 
     if (link->width > 1)
-        link += dfp_hash(dfp_split_key(sets->split, view, packet)) % link->width;
+        link += pick_in_trunk(sets, link, dfp_hash(dfp_split_key(sets->split, view, packet)));
     return dfp_hop_over(link, router, packet);
 }
 

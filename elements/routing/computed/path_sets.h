@@ -22,9 +22,11 @@ typedef struct {
 
     uint32_t extra_hops; /* The most that a path may have beyond its pair's shortest. */
     bool by_capacity;    /* A path's weight is its narrowest trunk's rate. Else all are equal. */
+    bool weighs_links;   /* A trunk's links then share its traffic by their rates, if those can differ. */
     dfp_fabric fabric;
     dfp_distances distances;
-    double *trunk_rates; /* By a trunk's first link. */
+    double *trunk_rates; /* By link: its rate and that of those after it in its trunk. */
+    uint16_t *found;     /* Scratch for the words of one set. */
     /* By router, or NULL. With blocks, a set leads from a head to another head, or to its own deputy, and serves all
      * their routers. It must then have at most one extra hop, so that it passes none of those. */
     dfp_block *blocks;
@@ -48,6 +50,8 @@ static inline dfp_map_key dfp_path_set_key(const dfp_path_sets *sets, uint32_t f
 
 /* A pair's set with its usual weights, which the caller frees or puts in `planned`. */
 dfp_path_set *dfp_path_set_make(const dfp_path_sets *sets, uint32_t from, uint32_t to);
+/* What a set of such paths takes, with its share of a map that is a quarter full. */
+size_t dfp_path_set_bytes(dfp_short_paths paths);
 /* Lists the first link of each of a path's trunks, and returns their number. */
 uint32_t dfp_path_set_links(const dfp_path_sets *sets, const dfp_path_set *set, uint32_t from, uint32_t index,
                             uint32_t links[UINT8_MAX]);

@@ -59,20 +59,28 @@ static bool find_header(void *self, const dfp_model *model, int64_t *bytes, dfp_
     return true;
 }
 
+/* The most times that the VC class rises on a shortest path. */
+static uint32_t shortest_rises(const dfp_model *model)
+{
+    const dfp_topology *topology = model->topology;
+
+    if (dfp_clos_of(model) || model->shape.planes > 1)
+        return 0;
+    return topology->rises_at_turns && topology->most_rises ? topology->most_rises(model->topology_self)
+                                                            : topology->longest(model->topology_self, DFP_MINIMAL) / 2;
+}
+
 static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices, dfp_error *error)
 {
     source_routing *config = self;
     const dfp_fabric *fabric = &config->fabric;
-    const uint32_t rises = dfp_clos_of(model) || model->shape.planes > 1
-                               ? 0
-                               : model->topology->longest(model->topology_self, DFP_MINIMAL) / 2;
 
     (void)notices, (void)error;
     config->distances.rows = DFP_NEW(uint8_t *, fabric->routers);
-    needs->vc_classes = 1 + (uint32_t)dfp_max(rises, config->file.most_rises);
+    needs->vc_classes = 1 + (uint32_t)dfp_max(shortest_rises(model), config->file.most_rises);
     needs->max_hops = config->longest;
     needs->via = DFP_MINIMAL;
-    needs->ignores_source = needs->reads_labels = needs->ignores_faults = true;
+    needs->ignores_source = needs->reads_labels = needs->ignores_faults = needs->rises_at_turns = true;
     needs->memo_bytes = (size_t)fabric->edge_routers * fabric->routers;
     needs->computed_outcomes = 1 + 4.0 * fabric->edge_routers * dfp_fabric_links(fabric);
     return true;

@@ -70,7 +70,7 @@ static size_t entries_with(const dfp_fabric *fabric, uint32_t most_trees)
     return trees * fabric->routers;
 }
 
-static bool lay_out(dfp_tables *tables, size_t budget, dfp_error *error)
+bool dfp_tables_lay_out(dfp_tables *tables, size_t budget, dfp_error *error)
 {
     const dfp_fabric *fabric = &tables->fabric;
     uint32_t most = 1;
@@ -94,8 +94,6 @@ static bool lay_out(dfp_tables *tables, size_t budget, dfp_error *error)
     const size_t bytes = entries_with(fabric, most) * sizeof *tables->entries;
 
     tables->entries = memset(dfp_alloc_block(bytes), 0, bytes);
-    tables->lanes = 1;
-    tables->longest = 0;
     return true;
 }
 
@@ -118,21 +116,21 @@ static void fill_trees(dfp_tables *tables, dfp_table_rule rule, dfp_ways *ways, 
     for (uint32_t router = 0; router < fabric->routers; router++)
         if (fabric->endpoints[router])
             tables->longest = (uint32_t)dfp_max(tables->longest, ways->distances[router]);
+    tables->filled = first + trees;
 }
 
-bool dfp_tables_fill(dfp_tables *tables, dfp_table_rule rule, size_t budget, dfp_error *error)
+bool dfp_tables_fill(dfp_tables *tables, dfp_table_rule rule, uint32_t trees, dfp_error *error)
 {
     const dfp_fabric *fabric = &tables->fabric;
     const size_t routers = fabric->routers, links = dfp_fabric_links(fabric);
-
-    if (!lay_out(tables, budget, error))
-        return false;
     dfp_ways ways = {0, DFP_NEW(uint32_t, routers), DFP_NEW(uint16_t, routers), DFP_NEW(uint32_t, routers + 1),
                      DFP_NEW(uint32_t, links + 1)};
     uint64_t *loads = DFP_NEW(uint64_t, links);
     uint32_t *chosen = DFP_NEW(uint32_t, routers * tables->most_trees);
 
-    for (uint32_t target = 0; target < routers; target++)
+    tables->lanes = 1;
+    tables->longest = tables->filled = 0;
+    for (uint32_t target = 0; tables->filled < trees && tables->longest <= UINT8_MAX; target++)
         if (fabric->endpoints[target]) {
             rule.find_ways(tables, fabric, target, &ways);
             fill_trees(tables, rule, &ways, loads, chosen);
@@ -143,7 +141,10 @@ bool dfp_tables_fill(dfp_tables *tables, dfp_table_rule rule, size_t budget, dfp
     free(ways.links);
     free(loads);
     free(chosen);
-    return true;
+    return tables->longest <= UINT8_MAX ||
+           DFP_REFUSE(error, "routing.algorithm",
+                      "a route has %u hops here, and the limit is %d; minimal routing takes shorter ones",
+                      tables->longest, UINT8_MAX);
 }
 
 void dfp_tables_declare(const dfp_tables *tables, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices)
@@ -200,43 +201,62 @@ void dfp_tables_outcomes(const void *self, const dfp_model *model, uint32_t rout
     visit(context, &leaving, hop, false);
 }
 
-const dfp_tables *dfp_tables_of(const dfp_model *model)
+uint32_t dfp_tables_list_route(const void *self, uint32_t router, uint32_t destination,
+                               dfp_router_port links[UINT8_MAX])
 {
-    return model->routing->first == dfp_tables_route ? model->routing_self : NULL;
+    const dfp_tables *tables = self;
+    const uint32_t tree = dfp_tables_tree(tables, destination), last = tables->fabric.homes[destination].router;
+    uint32_t hops = 0;
+
+    while (router != last) {
+        const dfp_fabric_link *link = &tables->fabric.links[dfp_tables_link(tables, router, tree)];
+
+        links[hops++] = (dfp_router_port){router, link->port};
+        router = link->to;
+    }
+    return hops;
 }
 
-/* Routes that have met on a lane share the rest of their way. `seen` has, by router, a bit for each such lane. */
-static void show_tree(const dfp_tables *tables, uint32_t tree, uint16_t *seen, dfp_turn_visitor visit, void *context)
+/* A router's entry in one tree. The tables keep these far apart, so they are copied together before a tree is walked.
+ */
+typedef struct {
+    uint16_t to, port, lane;
+    uint16_t seen; /* A bit for each lane on which a route has passed. */
+} branch;
+
+/* Routes that have met on a lane share the rest of their way. */
+static void show_tree(const dfp_fabric *fabric, uint32_t target, branch *tree, dfp_turn_visitor visit, void *context)
 {
-    const dfp_fabric *fabric = &tables->fabric;
-
+    tree[target].seen = UINT16_MAX;
     for (uint32_t start = 0; start < fabric->routers; start++) {
-        if (!fabric->endpoints[start])
-            continue;
-        const uint32_t lane = *dfp_tables_entry(tables, start, tree) >> DFP_LANE_SHIFT;
+        const uint32_t lane = tree[start].lane;
 
-        for (uint32_t router = start; !(seen[router] >> lane & 1);) {
-            const uint32_t from = router;
-            const dfp_fabric_link *in = &fabric->links[dfp_tables_link(tables, from, tree)];
+        for (uint32_t router = start; fabric->endpoints[start] && !(tree[router].seen >> lane & 1);) {
+            const dfp_router_port from = {router, tree[router].port};
 
-            seen[from] |= (uint16_t)(1U << lane);
-            router = in->to;
-            if (!dfp_tables_end_at(tables, router, tree))
-                visit(context, lane, from, in, &fabric->links[dfp_tables_link(tables, router, tree)]);
+            tree[router].seen |= (uint16_t)(1U << lane);
+            router = tree[router].to;
+            if (router != target)
+                visit(context, lane, from, tree[router].port);
         }
     }
 }
 
-void dfp_tables_turns(const dfp_tables *tables, dfp_turn_visitor visit, void *context)
+void dfp_tables_turns(const void *self, dfp_turn_visitor visit, void *context)
 {
-    const size_t routers = tables->fabric.routers;
-    uint16_t *seen = DFP_NEW(uint16_t, routers);
+    const dfp_tables *tables = self;
+    const dfp_fabric *fabric = &tables->fabric;
+    branch *branches = DFP_NEW(branch, fabric->routers);
 
-    for (uint32_t target = 0; target < routers; target++)
+    for (uint32_t target = 0; target < fabric->routers; target++)
         for (uint32_t tree = tables->first_tree[target]; tree < tables->first_tree[target + 1]; tree++) {
-            memset(seen, 0, routers * sizeof *seen);
-            seen[target] = UINT16_MAX;
-            show_tree(tables, tree, seen, visit, context);
+            for (uint32_t router = 0; router < fabric->routers; router++) {
+                const dfp_fabric_link *link = &fabric->links[dfp_tables_link(tables, router, tree)];
+
+                branches[router] =
+                    (branch){(uint16_t)link->to, link->port, *dfp_tables_entry(tables, router, tree) >> DFP_LANE_SHIFT};
+            }
+            show_tree(fabric, target, branches, visit, context);
         }
-    free(seen);
+    free(branches);
 }

@@ -18,6 +18,7 @@ typedef struct {
 
     dfp_fabric fabric;
     uint32_t trees, most_trees; /* In all, and for one router. */
+    uint32_t filled;            /* The first so many trees have their routes. */
     uint32_t *first_tree;       /* By router, and one more. */
     uint16_t *entries;          /* By router * trees + tree. */
     uint32_t lanes, longest;
@@ -62,9 +63,11 @@ void dfp_ways_shortest(const void *self, const dfp_fabric *fabric, uint32_t targ
 void dfp_ways_least_used(const dfp_fabric *fabric, const dfp_ways *ways, uint32_t endpoints, uint64_t *loads,
                          uint32_t *chosen);
 
-/* Fills the tables of a built fabric, or fills them anew, with every route on lane 0. Without the key `trees`, they
- * have at most `budget` entries, or else one tree for each router. */
-bool dfp_tables_fill(dfp_tables *tables, dfp_table_rule rule, size_t budget, dfp_error *error);
+/* Makes empty tables for a built fabric, in place of any others. Without the key `trees`, they have at most `budget`
+ * entries, or else one tree for each router. */
+bool dfp_tables_lay_out(dfp_tables *tables, size_t budget, dfp_error *error);
+/* Fills at least the first so many trees, or fills them anew, with every route on lane 0. */
+bool dfp_tables_fill(dfp_tables *tables, dfp_table_rule rule, uint32_t trees, dfp_error *error);
 /* The last step of `prepare`. */
 void dfp_tables_declare(const dfp_tables *tables, const dfp_model *model, dfp_routing_needs *needs, dfp_text *notices);
 
@@ -91,21 +94,16 @@ static inline uint32_t dfp_tables_tree(const dfp_tables *tables, uint32_t destin
     return tables->first_tree[home->router] + home->place % tables->most_trees;
 }
 
-/* NULL if the model's routing has none. */
-const dfp_tables *dfp_tables_of(const dfp_model *model);
-
-/* Shows that a route on this lane takes a link of `router`, and then one of the next router. */
-typedef void (*dfp_turn_visitor)(void *context, uint32_t lane, uint32_t router, const dfp_fabric_link *in,
-                                 const dfp_fabric_link *out);
-/* Shows the turns of all routes between endpoints, each at most once for a tree and a lane. */
-void dfp_tables_turns(const dfp_tables *tables, dfp_turn_visitor visit, void *context);
-
 /* It goes after `.element` in a dfp_routing. */
 #define DFP_TABLE_OPERATIONS                                                                                           \
     .element.release = dfp_tables_release, .first = dfp_tables_route, .next = dfp_tables_route,                        \
-    .outcomes = dfp_tables_outcomes, .allows_split = true
+    .outcomes = dfp_tables_outcomes, .fixed_route = dfp_tables_list_route, .fixed_turns = dfp_tables_turns,            \
+    .allows_split = true
 
 void dfp_tables_release(void *self);
 dfp_hop dfp_tables_route(const void *self, const dfp_view *view, dfp_packet *packet);
 void dfp_tables_outcomes(const void *self, const dfp_model *model, uint32_t router, uint32_t in_port,
                          const dfp_packet *packet, dfp_outcome_visitor visit, void *context);
+uint32_t dfp_tables_list_route(const void *self, uint32_t router, uint32_t destination,
+                               dfp_router_port links[UINT8_MAX]);
+void dfp_tables_turns(const void *self, dfp_turn_visitor visit, void *context);

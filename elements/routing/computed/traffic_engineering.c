@@ -50,12 +50,13 @@ static uint32_t rises_on(const dfp_path_sets *sets, const dfp_path_set *set, uin
     return rises;
 }
 
-/* Since all paths are known, the routing asks for just the VCs that they need. */
+/* Since all paths are known, the routing asks for just the VCs that they need. It stops once those are too many. */
 static void make_sets(dfp_path_sets *sets, dfp_routing_needs *needs)
 {
     needs->vc_classes = 1;
     needs->computed_outcomes = 1;
-    for (uint32_t from = 0; from < sets->fabric.routers; from++)
+    needs->memo_bytes = (size_t)sets->fabric.edge_routers * sets->fabric.routers;
+    for (uint32_t from = 0; from < sets->fabric.routers && needs->vc_classes <= DFP_MAX_VCS; from++)
         for (uint32_t to = 0; is_head(sets, from) && to < sets->fabric.routers; to++) {
             const dfp_map_key key = dfp_path_set_key(sets, from, to);
 
@@ -64,6 +65,7 @@ static void make_sets(dfp_path_sets *sets, dfp_routing_needs *needs)
             dfp_path_set *set = dfp_path_set_make(sets, from, (uint32_t)key.low);
 
             dfp_map_put(&sets->planned, key, set);
+            needs->memo_bytes += dfp_path_set_bytes(set->paths);
             for (uint32_t i = 0; i < set->paths.count; i++)
                 needs->vc_classes = (uint32_t)dfp_max(needs->vc_classes, 1 + rises_on(sets, set, from, i));
             needs->computed_outcomes +=

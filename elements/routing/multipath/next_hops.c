@@ -49,6 +49,7 @@ void dfp_multipath_prepare(dfp_multipath *routing, const dfp_model *model, dfp_r
     needs->max_hops = model->topology->longest(model->topology_self, DFP_MINIMAL);
     needs->via = DFP_MINIMAL;
     needs->ignores_source = true;
+    needs->rises_at_turns = model->topology->rises_at_turns;
     /* Elsewhere, even choices at each router can load the links more evenly than the topology's own paths do. */
     needs->is_oblivious = dfp_clos_of(model) || model->shape.planes > 1;
     needs->memo_bytes =

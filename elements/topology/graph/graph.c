@@ -245,6 +245,20 @@ static bool find_paths(dfp_graph_topology *graph, dfp_error *error)
     return ok;
 }
 
+/* Whether paths are long, and traffic joins them on the way: most cables have endpoints at both ends. */
+static bool has_rows(const dfp_graph_topology *graph)
+{
+    enum { LONGEST_SHORT_PATH = 4 };
+    size_t direct = 0;
+
+    for (size_t i = 0; i < graph->cables.count; i++) {
+        const int64_t *ends = graph->cables.items[i].routers;
+
+        direct += graph->routers.items[ends[0]].endpoints && graph->routers.items[ends[1]].endpoints;
+    }
+    return graph->diameter > LONGEST_SHORT_PATH && 2 * direct > graph->cables.count;
+}
+
 bool dfp_graph_build(dfp_graph_topology *graph, const char *const *link_classes, dfp_shape *shape, dfp_error *error)
 {
     if (graph->routers.count > DFP_GRAPH_MAX_ROUTERS || graph->cables.count > DFP_GRAPH_MAX_CABLES)
@@ -260,6 +274,8 @@ bool dfp_graph_build(dfp_graph_topology *graph, const char *const *link_classes,
     number_endpoints(graph);
     if (!lay_cables(graph, error) || !find_paths(graph, error))
         return false;
+    graph->shape.favours_age = has_rows(graph);
+    graph->shape.table_bytes = sizeof *graph->ways * graph->shape.edge_routers * graph->shape.routers;
     *shape = graph->shape;
     return true;
 }
