@@ -136,6 +136,17 @@ class Simulator:
         return h5py.File(self.folder / name, "r")
 
 
+def checks(sim, *words, status=0):
+    """What `dfpdes check` says of every run."""
+    return [json.loads(line) for line in sim.call("check", *words, "--json", status=status).stdout.splitlines()]
+
+
+def check(sim, *words, status=0):
+    """What it says of the only run."""
+    (found,) = checks(sim, *words, status=status)
+    return found
+
+
 def balanced(h):
     """The overrides for a balanced Dragonfly with h endpoints a router."""
     keys = {"endpoints_per_router": h, "routers_per_group": 2 * h, "global_links_per_router": h}

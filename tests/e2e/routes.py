@@ -1,11 +1,10 @@
 """What the tests of computed routes share: the network and the paths of a run, as its results file has them."""
 
-import json
 from collections import defaultdict
 from typing import NamedTuple
 
 import networkx as nx
-from harness import delivered
+from harness import check, delivered
 
 # A packet takes 1 ns on a link.
 COMMON = """
@@ -82,8 +81,8 @@ def listed(sim, graph, endpoints):
     return ["topology.type=graph", f"topology.file={sim.folder / 'network.graph'}"]
 
 
-def check(sim, *keys):
-    return json.loads(sim.call("check", sim.study(COMMON), *keys, "--json", status=None).stdout)
+def checked(sim, *keys):
+    return check(sim, sim.study(COMMON), *keys, status=None)
 
 
 def throughput(sim, *keys):

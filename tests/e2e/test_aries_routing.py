@@ -1,10 +1,8 @@
 """Aries routing in whole runs. Single choices and the proof are tested in tests/unit/elements/test_aries.c."""
 
-import json
-
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results, delivered
+from harness import SMALL, assert_same_results, check, delivered
 
 # 4 groups of 3 chassis by 4 routers, and 192 endpoints. Two groups are joined by 8 links.
 NETWORK = """
@@ -195,7 +193,7 @@ def test_results_are_the_same_on_three_ranks(sim, xc):
 
 @pytest.mark.parametrize(("nic", "vcs"), [("plain", 4), ("aries", 8)])
 def test_check_proves_it_free_of_deadlock(sim, xc, nic, vcs):
-    found = json.loads(sim.call("check", xc, f"nic.model={nic}", "--json").stdout)
+    found = check(sim, xc, f"nic.model={nic}")
     assert (found["deadlock_free"], found["virtual_channels"]) == (True, vcs)
 
 

@@ -1,9 +1,7 @@
 """The collectives that know the topology: each shows the effect for which it exists, and they travel well."""
 
-import json
-
 import pytest
-from harness import SMALL, labels
+from harness import SMALL, check, labels
 
 KIB = 1024
 FAST_HOSTS = "link.host.bandwidth=512GB/s"
@@ -103,7 +101,7 @@ def test_a_forest_mends_local_first_where_the_root_is_alone_in_its_group(sim):
 @pytest.mark.parametrize(("workload", "algorithm"), EVERY)
 def test_check_foresees_their_events_and_time(sim, workload, algorithm):
     config = study(sim, workload=workload, algorithm=algorithm, size="9KiB", nodes=50, ranks_per_node=2)
-    found, run = json.loads(sim.call("check", config, "--json").stdout), sim.run(config)
+    found, run = check(sim, config), sim.run(config)
     assert 0.5 < found["events_estimate"] / run["events"] < 2
     assert 0.5 < found["simulated_estimate_ns"] / run["end_ns"] < 2
 

@@ -7,7 +7,7 @@ import random
 from pathlib import Path
 
 import pytest
-from harness import ROOT, SMALL, assert_same_results
+from harness import ROOT, SMALL, assert_same_results, checks
 
 NETWORK = SMALL.read_text(encoding="utf-8").split("[traffic]")[0]
 NODES, ROUND_NS = 72, 102
@@ -252,5 +252,5 @@ def test_the_example_and_its_forecast(sim):
     example = ROOT / "configs" / "batch-queue.ini"
     fcfs, backfill = sim.results(example, "sweep.queue.placement=contiguous")
     assert backfill["wait_mean_ns"] < fcfs["wait_mean_ns"] / 2
-    forecasts = [json.loads(line) for line in sim.call("check", example, "--json").stdout.splitlines()]
+    forecasts = checks(sim, example)
     assert forecasts[0]["simulated_estimate_ns"] == pytest.approx(fcfs["makespan_ns"], rel=0.3)

@@ -1,23 +1,12 @@
 """`dfpdes check`: its bounds against closed forms and real runs, its estimates, and its command line."""
 
-import json
-
 import pytest
-from harness import MEDIUM, SMALL, balanced, is_sanitized
+from harness import MEDIUM, SMALL, balanced, check, checks, is_sanitized
 
 ADVERSARIAL = "traffic.pattern=adversarial"
 VIA_ROUTER = ("routing.algorithm=valiant", "routing.via=router")
 VIA_GROUP = ("routing.algorithm=valiant", "routing.via=group")
 FACTS = ["host_links", "local_links", "global_links", "diameter", "global_bandwidth_GBps", "bisection_bandwidth_GBps"]
-
-
-def checks(sim, config, *overrides):
-    return [json.loads(line) for line in sim.call("check", config, *overrides, "--json").stdout.splitlines()]
-
-
-def check(sim, config, *overrides):
-    (found,) = checks(sim, config, *overrides)
-    return found
 
 
 def test_it_describes_the_network_and_writes_nothing(sim):

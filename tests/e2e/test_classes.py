@@ -1,9 +1,7 @@
 """Traffic classes. A packet takes 1 ns on any link; endpoints 0 and 1 share a router, and a group has eight."""
 
-import json
-
 import pytest
-from harness import PROGRAM, SMALL, Simulator, assert_same_results, labels
+from harness import PROGRAM, SMALL, Simulator, assert_same_results, check, labels
 
 NETWORK = SMALL.read_text().split("[traffic]")[0]
 PACKETS = 6000
@@ -220,8 +218,8 @@ def test_check_proves_each_routing(sim):
     def dependencies(*words):
         return int(sim.call("check", *words).stdout.split("no cycle among ")[1].split()[0])
 
-    found = json.loads(sim.call("check", config, "--json").stdout)
-    olm = json.loads(sim.call("check", SMALL, "routing.algorithm=olm", "--json").stdout)
+    found = check(sim, config)
+    olm = check(sim, SMALL, "routing.algorithm=olm")
     assert found["deadlock_free"] is True
     assert found["virtual_channels"] == 2 + olm["virtual_channels"]
     assert dependencies(config) == dependencies(SMALL) + dependencies(SMALL, "routing.algorithm=olm")

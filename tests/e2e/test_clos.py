@@ -1,10 +1,8 @@
 """The leaf-spine and the fat tree, with minimal routing. Expected values follow from their definitions."""
 
-import json
-
 import numpy as np
 import pytest
-from harness import assert_same_results, labels
+from harness import assert_same_results, check, labels
 from pytest import approx
 
 COMMON = """
@@ -32,13 +30,13 @@ def keys(section, **values):
     return [f"{section}.{key}={value}" for key, value in values.items()]
 
 
-def check(sim, text, **topology):
-    return json.loads(sim.call("check", sim.study(text), *keys("topology", **topology), "--json").stdout)
+def checked(sim, text, **topology):
+    return check(sim, sim.study(text), *keys("topology", **topology))
 
 
 @pytest.mark.parametrize("k", [4, 8, 48])
 def test_a_fat_tree_by_radix_has_its_counts_and_full_bisection(sim, k):
-    found = check(sim, FAT_TREE, radix=k)
+    found = checked(sim, FAT_TREE, radix=k)
     endpoints = k**3 // 4
     assert (found["endpoints"], found["routers"], found["groups"]) == (endpoints, 5 * k * k // 4, k)
     assert found["host_links"] == found["local_links"] == found["global_links"] == endpoints
@@ -51,8 +49,8 @@ def test_a_fat_tree_by_radix_has_its_counts_and_full_bisection(sim, k):
 def test_few_pods_share_fewer_cores_with_the_same_cables(sim, k, pods, cores):
     """A core takes n links of each pod: the most that fit its k ports and divide a spine's k/2. There are k²/4n."""
     found, single = (
-        check(sim, FAT_TREE, radix=k, pods=pods),
-        check(sim, FAT_TREE, radix=k, pods=pods, core_parallel_links=1),
+        checked(sim, FAT_TREE, radix=k, pods=pods),
+        checked(sim, FAT_TREE, radix=k, pods=pods, core_parallel_links=1),
     )
     assert (found["routers"], single["routers"]) == (pods * k + cores, pods * k + k * k // 4)
     for same in ("endpoints", "global_links", "bisection_bandwidth_GBps", "throughput_bound"):
@@ -70,7 +68,7 @@ def test_few_pods_share_fewer_cores_with_the_same_cables(sim, k, pods, cores):
     ids=range(4),
 )
 def test_oversubscription_bounds_the_traffic_that_goes_up(sim, text, topology, bottleneck, bound, cut_cables):
-    found = check(sim, text, **topology)
+    found = checked(sim, text, **topology)
     assert (found["bottleneck"], found["throughput_bound"]) == (bottleneck, approx(bound))
     assert found["bisection_bandwidth_GBps"] == cut_cables * 2 * 64
 

@@ -1,10 +1,8 @@
 """The routings of a Clos. Expected values follow from their definitions."""
 
-import json
-
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results
+from harness import SMALL, assert_same_results, check
 from pytest import approx
 
 # A packet takes 1 ns on a link.
@@ -66,7 +64,7 @@ def test_dmodk_refuses_other_topologies(sim):
 
 @every_routing
 def test_one_vc_is_proved_free_of_deadlock_and_oblivious_routings_have_a_bound(sim, algorithm):
-    found = json.loads(sim.call("check", sim.study(LEAF_SPINE), *routing(algorithm), "--json").stdout)
+    found = check(sim, sim.study(LEAF_SPINE), *routing(algorithm))
     assert (found["deadlock_free"], found["virtual_channels"]) == (True, 1)
     assert found.get("throughput_bound") == (None if algorithm == "adaptive" else approx(31 / 24 / 2))
 
@@ -120,7 +118,7 @@ def test_one_seed_for_all_leaves_each_spine_one_core(sim, seed, used):
 )
 def test_dmodk_shares_no_link_under_any_shift(sim, shape):
     study = (sim.study(FAT_TREE), *shape, *routing("dmodk"), "run.warmup=100ns", "run.measure=50ns")
-    endpoints = json.loads(sim.call("check", *study, "--json").stdout)["endpoints"]
+    endpoints = check(sim, *study)["endpoints"]
     results = sim.results(*study, "traffic.pattern=shift", "traffic.load=1", f"sweep.traffic.shift=1:{endpoints - 1}:1")
     assert [result["accepted_load"] for result in results] == approx([1] * (endpoints - 1))
     assert max(result["latency_max_ns"] for result in results) == 6 * 5 + 5 * 2 + 1
@@ -199,10 +197,7 @@ def test_check_counts_the_remembered_capacities(sim, radix, pairs):
 
     def added_bytes(*faults, key="routing.algorithm"):
         study = (sim.study(FAT_TREE), f"topology.radix={radix}", "traffic.load=0.01", *faults)
-        plain, weighted = (
-            json.loads(sim.call("check", *study, f"{key}={name}", "--json").stdout)
-            for name in ("ecmp", "weighted_ecmp")
-        )
+        plain, weighted = (check(sim, *study, f"{key}={name}") for name in ("ecmp", "weighted_ecmp"))
         return weighted["memory_estimate_bytes"] - plain["memory_estimate_bytes"]
 
     slow_link = [f"faults.link_list=0-{radix // 2}", "faults.speed=50%"]

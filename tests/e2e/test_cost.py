@@ -3,11 +3,7 @@
 import json
 
 import pytest
-from harness import MEDIUM, ROOT, SMALL
-
-
-def check(sim, config, *overrides):
-    return json.loads(sim.call("check", config, *overrides, "--json").stdout)
+from harness import MEDIUM, ROOT, SMALL, check
 
 
 def copper(metres, gbps=512):

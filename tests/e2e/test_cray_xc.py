@@ -1,12 +1,11 @@
 """The Cray XC topology: published figures, closed forms, and NICs with several endpoints and ports."""
 
-import json
 from collections import defaultdict
 from itertools import combinations, product
 
 import numpy as np
 import pytest
-from harness import assert_same_results, labels
+from harness import assert_same_results, check, labels
 
 XC = "[topology]\ntype = cray_xc\n"
 # 4 groups of 2 x 3 routers, with 96 endpoints.
@@ -26,17 +25,13 @@ measure = 2us
 ENDPOINT_GBPS, COPPER_GBPS, FIBRE_GBPS = 2 * 5.25, 0.9 * 5.25, 0.9 * 4.6875
 
 
-def check(sim, text, *overrides):
-    return json.loads(sim.call("check", sim.study(text), *overrides, "--json").stdout)
-
-
 # Alverson et al., Cray XC Series Network, pages 21 and 26.
 @pytest.mark.parametrize(
     ("groups", "links", "cables", "bisection_GBps"),
     [(1, "auto", 0, 4032), (6, 48, 180, 4050), (6, "auto", 720, 16200), (8, 48, 336, 7200), (8, "auto", 952, 20400)],
 )
 def test_bandwidths_are_the_published_ones(sim, groups, links, cables, bisection_GBps):
-    found = check(sim, XC, f"topology.groups={groups}", f"topology.links_per_group_pair={links}")
+    found = check(sim, sim.study(XC), f"topology.groups={groups}", f"topology.links_per_group_pair={links}")
     assert (found["endpoints"], found["global_links"]) == (384 * groups, 4 * cables)
     assert found["global_bandwidth_GBps"] == 2 * 18.75 * cables
     assert found["bisection_bandwidth_GBps"] == bisection_GBps
@@ -62,13 +57,13 @@ def test_the_largest_has_241_groups(sim):
     ],
 )
 def test_bounds_follow_from_the_rates(sim, overrides, link_class, bound):
-    assert check(sim, SMALL, *overrides)["bound_by_class"][link_class] == pytest.approx(bound, rel=1e-3)
+    assert check(sim, sim.study(SMALL), *overrides)["bound_by_class"][link_class] == pytest.approx(bound, rel=1e-3)
 
 
 def test_a_saturated_run_reaches_the_bound(sim):
     """Sources that miss the fullest green links can send more, but every packet takes a blue one."""
     keys = ("traffic.pattern=adversarial", "traffic.load=0.3", "run.drain=0us", "run.warmup=12us")
-    facts = check(sim, SMALL, *keys)
+    facts = check(sim, sim.study(SMALL), *keys)
     accepted = sim.run(sim.study(SMALL), *keys)["accepted_load"]
     assert 0.97 * facts["throughput_bound"] < accepted < facts["bound_by_class"]["blue"]
 
@@ -107,7 +102,7 @@ ROUTINGS = [
 
 
 def test_a_half_group_limits_the_cables(sim):
-    found = check(sim, XC, "topology.groups=7", "topology.last_group_chassis=3")
+    found = check(sim, sim.study(XC), "topology.groups=7", "topology.last_group_chassis=3")
     # Its 48 routers have room for 120 cables, so 20 to each of 6 peers.
     assert (found["endpoints"], found["routers"], found["global_links"]) == (6.5 * 384, 6.5 * 96, 21 * 20 * 4)
     assert found["deadlock_free"] is True
@@ -121,14 +116,14 @@ def test_a_last_group_with_all_its_chassis_changes_nothing(sim):
 def test_the_blue_bound_with_a_partial_group(sim):
     """Under uniform traffic the busiest blue links join two full groups, of 36 endpoints each among 132."""
     bound = 8 * FIBRE_GBPS / (36 * 36 / 131 * ENDPOINT_GBPS)
-    assert check(sim, SMALL, *PARTIAL)["bound_by_class"]["blue"] == pytest.approx(bound, rel=1e-3)
+    assert check(sim, sim.study(SMALL), *PARTIAL)["bound_by_class"]["blue"] == pytest.approx(bound, rel=1e-3)
 
 
 @pytest.mark.parametrize("chassis", [1, 2])
 @pytest.mark.parametrize("routing", [*ROUTINGS, "valiant routing.via=group", "aries routing.mode=nmin_hash"])
 def test_every_routing_is_proved_and_drains_with_a_partial_group(sim, routing, chassis):
     keys = [*PARTIAL[:1], f"topology.last_group_chassis={chassis}", *f"routing.algorithm={routing}".split()]
-    assert check(sim, SMALL, *keys)["deadlock_free"] is True
+    assert check(sim, sim.study(SMALL), *keys)["deadlock_free"] is True
     keys += ["link.buffer=2packets", "traffic.load=1", "run.warmup=0us", "run.measure=100ns", "run.drain=1ms"]
     result = sim.run(sim.study(SMALL), *keys)
     assert result["endpoints"] == 108 + 12 * chassis
@@ -209,7 +204,7 @@ def write_dump(sim, links_by_pair):
 def test_pairs_of_groups_may_have_unequal_links(sim):
     text = write_dump(sim, [3, 1, 2]) + "[traffic]\npattern = adversarial\nload = 0.01\n"
     for routing in ("minimal", "valiant"):
-        found = check(sim, text, f"routing.algorithm={routing}")
+        found = check(sim, sim.study(text), f"routing.algorithm={routing}")
         assert (found["routers"], found["global_links"], found["deadlock_free"]) == (12, 6, True)
         assert found["bound_by_class"]["blue"] == pytest.approx(
             FIBRE_GBPS / (16 * ENDPOINT_GBPS) / (1 if routing == "minimal" else 2), rel=1e-3

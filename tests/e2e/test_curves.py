@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results
+from harness import SMALL, assert_same_results, checks
 
 # A group's 8 endpoints share one link, so minimal routing carries 1/8, and Valiant's well over 0.32.
 ADVERSARIAL = "[traffic]\npattern = adversarial\n[run]\nwarmup = 1us\nmeasure = 3us\ndrain = 300ns\n"
@@ -137,7 +137,7 @@ def test_each_case_may_have_its_own_loads(sim):
     assert loads(runs) == [0.1, 0.2, 0.1, 0.15, 0.3] and [run["run"] for run in runs] == list(range(5))
     ratio = runs[2]["accepted_load"] / runs[0]["accepted_load"]
     assert [run["accepted_load_relative"] for run in runs[2:]] == [ratio, None, None]
-    checked = [json.loads(line) for line in sim.call("check", study, "--json").stdout.splitlines()]
+    checked = checks(sim, study)
     assert [run["sweep"] for run in checked] == [run["sweep"] for run in runs] and checked[0]["runs"] == 5
     for shard in ("1/2", "2/2"):
         sim.call(study, "--shard", shard)

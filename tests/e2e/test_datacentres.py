@@ -5,9 +5,9 @@ from itertools import permutations, product
 from statistics import mean
 
 import pytest
-from harness import labels
+from harness import check, labels
 from pytest import approx
-from wired import SATURATING, check, distances, drains, neighbours, network, traced
+from wired import SATURATING, distances, drains, neighbours, network, traced
 
 ADVERSARIAL = *SATURATING, "traffic.pattern=adversarial", "link.buffer=50packets"
 

@@ -4,9 +4,8 @@ import json
 
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results, delivered
+from harness import SMALL, assert_same_results, check, delivered
 from pytest import approx
-from wired import check
 
 DELAY_NS = 3000
 LOOKUP = f"transport.lookup_delay={DELAY_NS}ns"

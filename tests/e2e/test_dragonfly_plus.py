@@ -1,9 +1,7 @@
 """Dragonfly+ and its routings, against closed forms."""
 
-import json
-
 import pytest
-from harness import ROOT, assert_same_results
+from harness import ROOT, assert_same_results, check
 from pytest import approx
 
 # 10 groups of 3 leaves and 3 spines, with 90 endpoints. A packet takes 1 ns on any link.
@@ -41,10 +39,6 @@ DETOURING = [(name, via) for name in ("valiant", "ugal", "ugal-g", "par") for vi
 @pytest.fixture
 def study(sim):
     return sim.study(STUDY)
-
-
-def check(sim, *words):
-    return json.loads(sim.call("check", *words, "--json").stdout)
 
 
 def routed(name, via):

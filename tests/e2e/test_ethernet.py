@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import ROOT, assert_same_results
+from harness import ROOT, assert_same_results, check
 
 PACKET, LINE_GBPS = 4000, 25
 LATENCY_NS, DELAY_NS = 500, 400
@@ -260,9 +260,7 @@ def test_check_counts_the_shared_memory(sim):
     config = sim.study(TWO_SWITCHES)
     report = sim.call("check", config).stdout
     assert "16MiB shared in each router" in report and "a VC" not in report
-    small, large = (
-        json.loads(sim.call("check", config, f"router.shared_buffer={size}MB", "--json").stdout) for size in (4, 8)
-    )
+    small, large = (check(sim, config, f"router.shared_buffer={size}MB") for size in (4, 8))
     more_packets = 2 * 4_000_000 / PACKET
     assert 32 <= (large["memory_full_buffers_bytes"] - small["memory_full_buffers_bytes"]) / more_packets <= 128
 

@@ -1,12 +1,11 @@
 """Faults of the simulated network. In the Dragonfly a packet takes 1 ns on any link, and 100 ns along a global one."""
 
-import json
 import re
 
 import numpy as np
 import pytest
 from drawing import ROUTINGS_ON
-from harness import SMALL, assert_same_results, delivered, labels
+from harness import SMALL, assert_same_results, check, delivered, labels
 from replaying import NETWORK as DRAGONFLY
 
 # 3 groups of 2 chassis by 3 routers, and 72 endpoints. A router's ports 0 to 3 are the tiles of its first NIC pair.
@@ -306,7 +305,7 @@ def test_too_few_escape_vcs_end_the_run_and_more_help(sim):
 def test_the_summary_and_check_count_the_cables(sim):
     # Router 3 has 7 cables, of which one is slowed as well.
     keys = "faults.router_list=3", "faults.cut_off=drop", "fault.x.link_list=0-1 2-3", "fault.x.speed=0.5"
-    found = json.loads(sim.call("check", SMALL, *keys, "--json").stdout)
+    found = check(sim, SMALL, *keys)
     counts = {
         "failed_links": 7,
         "slowed_links": 1,

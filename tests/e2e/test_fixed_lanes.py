@@ -4,8 +4,9 @@ from collections import Counter
 from itertools import pairwise, permutations
 
 import pytest
+from harness import check
 from pytest import approx
-from wired import SATURATING, check, drains, journeys, network, traced
+from wired import SATURATING, drains, journeys, network, traced
 
 TRUNKED = {"endpoints_per_router": 2, "routers_per_group": 4, "global_links_per_router": 2, "groups": 5}
 HAMMING = {"endpoints_per_router": 2, "routers_per_group": 3, "global_links_per_router": 3, "groups": 4}

@@ -8,7 +8,7 @@ import networkx as nx
 import pytest
 from harness import balanced
 from pytest import approx
-from routes import COMMON, check, dependencies, listed, torus, traced
+from routes import COMMON, checked, dependencies, listed, torus, traced
 
 TORUS = torus("5x4", 2)
 DRAGONFLY = ["topology.routers_per_group=3", "topology.global_links_per_router=2", "topology.endpoints_per_router=1"]
@@ -49,7 +49,7 @@ def test_check_has_the_bound_and_the_dependencies_of_the_routes_that_packets_tak
     graph = nx.petersen_graph()
     graph.edges[0, 1]["GBps"] = 16
     keys = *listed(sim, graph, {router: 1 + router % 2 for router in range(8)}), f"routing.algorithm={algorithm}"
-    run, found, loads = traced(sim, *keys, "traffic.load=0.1"), check(sim, *keys), Counter()
+    run, found, loads = traced(sim, *keys, "traffic.load=0.1"), checked(sim, *keys), Counter()
     senders = Counter(run.home.values())
     for (router, _), route in tables(run).items():
         for ends in pairwise(route.routers):
@@ -93,7 +93,7 @@ def test_dfsssp_takes_dijkstras_paths_on_lanes_without_cycles(sim, network):
             for link in route.links:
                 weight[link] += senders[route.routers[0]]
     assert all(len(set(route.vcs)) == 1 for route in routes.values())
-    waits, found = dependencies(routes.values()), check(sim, *network, "routing.algorithm=dfsssp")
+    waits, found = dependencies(routes.values()), checked(sim, *network, "routing.algorithm=dfsssp")
     lanes = 1 + max(route.vcs[0] for route in routes.values())
     assert nx.is_directed_acyclic_graph(waits) and lanes > 1
     assert (found["deadlock_free"], found["virtual_channels"]) == (True, lanes)
@@ -130,5 +130,5 @@ def test_what_is_too_large_or_absent_is_refused(sim):
     sim.refused("check", study, *balanced(16), "routing.algorithm=minhop", naming="too large for minhop")
     sim.refused(study, *TORUS, "routing.algorithm=updown", "routing.root=20", naming="from 0 to 19")
     sim.refused(study, *torus(258, 1), "routing.algorithm=updown", naming="256 hops here, and the limit is 255")
-    assert check(sim, *torus(257, 1), "routing.algorithm=updown")["deadlock_free"]
+    assert checked(sim, *torus(257, 1), "routing.algorithm=updown")["deadlock_free"]
     sim.refused(study, *torus("54x54", 1), "routing.algorithm=dfsssp", naming=("too large for dfsssp", "2916 routers"))

@@ -1,13 +1,12 @@
 """Helix, nautilus, bundles and PERCS: the cables against independent models, and what each wiring is for."""
 
 import itertools
-import json
 from collections import Counter
 
 import numpy as np
 import pytest
 from drawing import ROUTINGS_ON
-from harness import SMALL, labels
+from harness import SMALL, checks, labels
 from pytest import approx
 
 INSTANT = "run.warmup=0ns", "run.measure=10ns", "run.drain=0ns"
@@ -17,10 +16,6 @@ BURST = "link.buffer=1packets", "traffic.load=0.1", "run.warmup=0ns", "run.measu
 def shape(a, h, p=1, **more):
     keys = {"endpoints_per_router": p, "routers_per_group": a, "global_links_per_router": h} | more
     return [f"topology.{key}={value}" for key, value in keys.items()]
-
-
-def check(sim, config, *keys):
-    return [json.loads(line) for line in sim.call("check", config, *keys, "--json").stdout.splitlines()]
 
 
 def links(sim, config, *keys):
@@ -129,7 +124,7 @@ def test_every_routing_is_proved_and_drains_round_faults(sim, wiring):
             f"link.buffer={packets}packets",
             "sweep.routing.algorithm=" + ",".join(routings),
         )
-        assert [found["deadlock_free"] for found in check(sim, SMALL, *keys)] == [True] * len(routings)
+        assert [found["deadlock_free"] for found in checks(sim, SMALL, *keys)] == [True] * len(routings)
         for result in sim.results(SMALL, *keys, "faults.global_links=15%"):
             assert result["packets_delivered"] > 0 and result["packets_overdue"] == result["packets_dropped"] == 0
 
@@ -160,7 +155,7 @@ def narrowest(cables, weights, routers, with_endpoints):
 )
 def test_the_search_finds_the_narrowest_cut_of_a_small_network(sim, keys, global_GBps):
     keys = *keys, f"link.global.bandwidth={global_GBps}GB/s"
-    (found,) = check(sim, SMALL, *keys)
+    (found,) = checks(sim, SMALL, *keys)
     cables, routers = links(sim, SMALL, *INSTANT, *keys), found["routers"]
     assert found["best_cut_GBps"] == narrowest(cables, {"local": 64, "global": global_GBps}, routers, range(routers))
 
@@ -168,7 +163,7 @@ def test_the_search_finds_the_narrowest_cut_of_a_small_network(sim, keys, global
 def test_routers_without_endpoints_may_lie_on_either_side(sim):
     sizes = "leaves_per_group = 2\nspines_per_group = 2\nglobal_links_per_spine = 1\narrangement = nautilus"
     config = sim.study(f"[topology]\ntype = dragonfly_plus\n{sizes}\n[link]\nbandwidth = 64GB/s\n")
-    (found,) = check(sim, config)
+    (found,) = checks(sim, config)
     leaves = [router for router in range(12) if router % 4 < 2]
     assert found["best_cut_GBps"] == narrowest(links(sim, config, *INSTANT), {"local": 64, "global": 64}, 12, leaves)
     assert "the best cut found" in sim.call("check", config).stdout
@@ -177,7 +172,7 @@ def test_routers_without_endpoints_may_lie_on_either_side(sim):
 def test_helix_and_nautilus_widen_the_best_cut_only_with_fast_global_links(sim):
     sweep = "sweep.topology.arrangement=absolute,helix,nautilus"
     even, fast = (
-        [found["best_cut_GBps"] for found in check(sim, SMALL, sweep, f"link.global.bandwidth={rate}GB/s")]
+        [found["best_cut_GBps"] for found in checks(sim, SMALL, sweep, f"link.global.bandwidth={rate}GB/s")]
         for rate in (64, 256)
     )
     assert even[0] == even[1] == even[2]
@@ -209,7 +204,7 @@ def test_percs_has_two_classes_of_local_links(sim, percs):
     local = {(one, other): kind for one, other, kind, _ in links(sim, percs, *PERCS, *INSTANT) if kind != "global"}
     pairs = [(one, other) for one, other in itertools.permutations(range(48), 2) if one // 8 == other // 8]
     assert local == {(one, other): "local" if one // 4 == other // 4 else "remote" for one, other in pairs}
-    (found,) = check(sim, percs, "topology.groups=2", "traffic.pattern=adversarial")
+    (found,) = checks(sim, percs, "topology.groups=2", "traffic.pattern=adversarial")
     assert found["links_by_class"] == {"host": 64, "local": 64 * 7 // 2, "global": 1, "remote": 64 * 24 // 2}
     assert found["throughput_bound"] == approx(10 / (32 * 96), rel=1e-3) and found["deadlock_free"]
 
@@ -224,7 +219,7 @@ def test_every_dragonfly_routing_runs_on_percs(sim, percs):
 
 def test_percs_is_halved_between_its_drawers(sim, percs):
     keys = *PERCS, "topology.groups=1", "topology.links_per_group_pair=auto", "topology.drawers_per_group=3"
-    (found,) = check(sim, percs, *keys)
+    (found,) = checks(sim, percs, *keys)
     least = narrowest(links(sim, percs, *keys, *INSTANT), {"local": 24, "remote": 5}, 12, range(12))
     assert found["bisection_bandwidth_GBps"] == found["best_cut_GBps"] == least
 

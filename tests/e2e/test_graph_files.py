@@ -6,9 +6,9 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results, delivered
+from harness import SMALL, assert_same_results, check, delivered
 from pytest import approx
-from wired import check, distances, drains, network, traced
+from wired import distances, drains, network, traced
 
 MIXED = SMALL.with_name("mixed.graph")
 STEADY = "run.warmup=4us", "run.measure=8us", "run.drain=0us"

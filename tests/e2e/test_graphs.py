@@ -1,13 +1,12 @@
 """Irregular topologies from the graph builder. The reference is a model that lists every shortest path."""
 
-import json
 import random
 from collections import Counter
 from itertools import permutations
 
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, Simulator, assert_same_results
+from harness import PROGRAM, ROOT, Simulator, assert_same_results, check
 from pytest import approx
 
 COMMON = """
@@ -100,10 +99,6 @@ def listed(tmp_path):
     return sim
 
 
-def check(sim, *words):
-    return json.loads(sim.call("check", "study.ini", *words, "--json").stdout)
-
-
 def table(sim, name):
     with sim.open("run.h5") as file:
         return file[f"runs/0/{name}"][()]
@@ -117,7 +112,7 @@ def test_the_example_runs_as_it_is_shipped(ring):
 @pytest.mark.parametrize("seed", range(6))
 def test_facts_bound_and_tables_are_the_graphs(listed, seed):
     graph = tangle(seed)
-    found = check(listed, *graph.words())
+    found = check(listed, "study.ini", *graph.words())
     assert (found["endpoints"], found["routers"], found["groups"]) == (len(graph.router_of), len(graph.routers), 4)
     assert found["diameter"] == graph.distances()[np.ix_(graph.router_of, graph.router_of)].max()
     assert found["throughput_bound"] == approx(graph.uniform_bound(lambda *ends: [(ends, 1)]))
@@ -134,7 +129,7 @@ def test_facts_bound_and_tables_are_the_graphs(listed, seed):
 def test_routings_are_proved_and_drain_a_full_graph(listed, routing, seed):
     graph = tangle(seed)
     words = [*graph.words(), *(f"routing.{key}" for key in f"algorithm={routing}".split()), "link.buffer=1packets"]
-    assert check(listed, *words)["deadlock_free"]
+    assert check(listed, "study.ini", *words)["deadlock_free"]
     burst = ("traffic.load=1", "phase.stop.start=600ns", "phase.stop.load=0", "run.drain=1ms")
     result = listed.run("study.ini", *words, *burst, TRACED, out="run.h5")
     packets = table(listed, "packets")
@@ -150,7 +145,7 @@ def test_routings_are_proved_and_drain_a_full_graph(listed, routing, seed):
 
 
 def test_next_hops_are_proved_on_a_large_graph_itself(ring):
-    found = check(ring, "topology.sites=40", "topology.uplinks=64", "routing.algorithm=ecmp")
+    found = check(ring, "study.ini", "topology.sites=40", "topology.uplinks=64", "routing.algorithm=ecmp")
     assert found["deadlock_free"] and found["diameter"] == 40 / 2 + 2
 
 
@@ -160,7 +155,7 @@ def test_valiant_carries_its_bound_and_no_more(ring):
         return [(ends, 1 / len(vias)) for via in vias for ends in ((start, via), (via, end))]
 
     bound = RING.uniform_bound(legs)
-    assert check(ring, "routing.algorithm=valiant")["throughput_bound"] == approx(bound, rel=0.02)
+    assert check(ring, "study.ini", "routing.algorithm=valiant")["throughput_bound"] == approx(bound, rel=0.02)
     for share in (0.9, 1.1):
         result = ring.run("study.ini", "routing.algorithm=valiant", f"traffic.load={share * bound}", "run.measure=20us")
         assert result["saturated"] == (share > 1)

@@ -1,9 +1,7 @@
 """`check` foresees the events and the simulated time of jobs, against closed forms and real runs."""
 
-import json
-
 import pytest
-from harness import ROOT, SMALL
+from harness import ROOT, SMALL, checks
 
 RANKS = 72
 BESIDE = "[job.b]\nworkload = pingpong\nnodes = 2\niterations = 40\n"
@@ -49,10 +47,6 @@ def write_traces(folder):
     (folder / "endless.cm").write_text(matrix([(0, 1, 500_000), *((i, i + 1, 0) for i in range(2, 20, 2))]))
 
 
-def check(sim, *words):
-    return [json.loads(line) for line in sim.call("check", *words, "--json").stdout.splitlines()]
-
-
 def quiet_study(sim, job):
     network = SMALL.read_text().partition("[traffic]")[0]
     return sim.study(network + "[job.a]\n" + job)
@@ -62,7 +56,7 @@ def quiet_study(sim, job):
 def test_events_and_duration_are_within_a_factor_of_two(sim, name):
     write_traces(sim.folder)
     study = quiet_study(sim, JOBS[name])
-    (found,), run = check(sim, study), sim.run(study)
+    (found,), run = checks(sim, study), sim.run(study)
     assert 0.5 < found["events_estimate"] / run["events"] < 2
     assert 0.5 < found["simulated_estimate_ns"] / run["end_ns"] < 2
 
@@ -71,36 +65,36 @@ def test_events_and_duration_are_within_a_factor_of_two(sim, name):
 @pytest.mark.parametrize("name", ["bully", "incast", "taper", "topologies"])
 def test_the_shipped_studies_events_are_within_a_factor_of_two(sim, name):
     study = ROOT / "configs" / f"{name}.ini"
-    for found, run in zip(check(sim, study), sim.results(study, "run.slowdown=false"), strict=True):
+    for found, run in zip(checks(sim, study), sim.results(study, "run.slowdown=false"), strict=True):
         assert 0.5 < found["events_estimate"] / run["events"] < 2
 
 
 def test_a_long_message_costs_its_packets_and_its_time_on_the_wire(sim):
     """On one router a packet has its timer, and an arrival and a credit on each of two links. It takes 1 ns."""
-    (found,) = check(sim, quiet_study(sim, "workload = stream\nendpoints = 0, 1\nsize = 64MB\nwindow = 1\n"))
+    (found,) = checks(sim, quiet_study(sim, "workload = stream\nendpoints = 0, 1\nsize = 64MB\nwindow = 1\n"))
     assert found["events_estimate"] == pytest.approx(5e6, rel=1e-3)
     assert found["simulated_estimate_ns"] == pytest.approx(1e6, rel=1e-3)
 
 
 def test_an_incast_lasts_as_long_as_its_receivers_link_needs_even_in_a_sample(sim):
     study = quiet_study(sim, "workload = incast\nranks_per_node = 64\nsize = 64kB\n")
-    assert check(sim, study)[0]["simulated_estimate_ns"] == pytest.approx(71 * 64 * 1000, rel=0.05)
+    assert checks(sim, study)[0]["simulated_estimate_ns"] == pytest.approx(71 * 64 * 1000, rel=0.05)
 
 
 def test_the_time_is_called_a_projection_and_counts_the_runs_alone(sim):
     study = quiet_study(sim, "workload = alltoall\nsize = 72MB\n")
     assert "time        projected: " in sim.call("check", study).stdout
-    plain, twice = check(sim, study, "sweep.run.slowdown=false, true")
+    plain, twice = checks(sim, study, "sweep.run.slowdown=false, true")
     assert twice["projected_seconds"] == pytest.approx(2 * plain["projected_seconds"], rel=0.01)
     assert twice["events_estimate"] == plain["events_estimate"]
 
 
 def test_memory_counts_the_series_rows_and_the_nodes_domains(sim):
     study = quiet_study(sim, "workload = barrier\n")
-    few, many = check(sim, study, "sweep.output.link_intervals=0, 100")
+    few, many = checks(sim, study, "sweep.output.link_intervals=0, 100")
     links = 2 * sum(few["links_by_class"].values())
     assert many["memory_estimate_bytes"] - few["memory_estimate_bytes"] == links * 100 * 32
-    one, nine = check(sim, study, "sweep.node.memory_domains=1, 9")
+    one, nine = checks(sim, study, "sweep.node.memory_domains=1, 9")
     assert nine["memory_estimate_bytes"] - one["memory_estimate_bytes"] == RANKS * 8 * 8
 
 

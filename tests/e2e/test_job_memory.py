@@ -1,9 +1,7 @@
 """`check` foresees the memory of jobs: a run stays under its ceiling, and takes at least most of the lower figure."""
 
-import json
-
 import pytest
-from harness import is_sanitized
+from harness import check, is_sanitized
 
 RANKS = 72
 ONE_WAY = "workload = incast\nsize = 8B\nranks_per_node = 4\niterations = 150\nbarrier_every = 0\n"
@@ -53,7 +51,7 @@ def test_a_job_takes_memory_between_the_estimate_and_the_ceiling(sim, name):
     ]
 
     def foreseen(*words):
-        return json.loads(sim.call("check", *words, "--json").stdout)
+        return check(sim, *words)
 
     idle = sim.study("[job.a]\nworkload = barrier\n", name="idle.ini")
     found, found_idle = foreseen(config, *network), foreseen(idle, *network)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import ROOT, SMALL, assert_same_results, labels
+from harness import ROOT, SMALL, assert_same_results, check, labels
 
 NETWORK = SMALL.read_text(encoding="utf-8").split("[traffic]")[0]
 PING = "workload = pingpong\nsize = 64B\niterations = 10\n"
@@ -375,7 +375,7 @@ def test_a_bully_cannot_reach_a_job_in_groups_of_its_own(sim):
 
 def test_check_describes_the_jobs(sim):
     config = study(sim, MIX)
-    found = json.loads(sim.call("check", config, "--json").stdout)
+    found = check(sim, config)
     assert found["throughput_bound"] is None and found["events_estimate"] > 0
     assert {name: job["ranks"] for name, job in found["jobs"].items()} == {
         "ping": 2,

@@ -1,8 +1,7 @@
 """The MPI libraries' choices, windows of exchanges, sub-communicators and bus bandwidth."""
 
-import json
-
 import pytest
+from harness import check
 
 LATENCY_NS, LINE_GBPS = 1000, 25
 ONE_SWITCH = f"""
@@ -28,7 +27,7 @@ def job(sim, *overrides, **keys):
 
 
 def chosen(sim, library, **keys):
-    return json.loads(sim.call("check", study(sim, **keys), f"mpi.library={library}", "--json").stdout)["jobs"]["a"]
+    return check(sim, study(sim, **keys), f"mpi.library={library}")["jobs"]["a"]
 
 
 @pytest.mark.parametrize(

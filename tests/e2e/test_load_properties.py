@@ -1,10 +1,10 @@
 """What must hold at any load, over random networks with default run lengths. DFPDES_RANDOM_NETWORKS draws more."""
 
-import json
 import os
 import random
 
 import pytest
+from harness import check
 from pytest import approx
 
 SHAPES = {
@@ -46,7 +46,7 @@ def draw(seed):
 
 
 def bound_of(sim, *words):
-    return json.loads(sim.call("check", *words, "--json").stdout).get("throughput_bound")
+    return check(sim, *words).get("throughput_bound")
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("DFPDES_RANDOM_NETWORKS", 18))))

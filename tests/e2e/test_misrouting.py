@@ -4,7 +4,7 @@ import json
 from collections import defaultdict
 
 import pytest
-from harness import SMALL
+from harness import SMALL, check
 from pytest import approx
 
 P, A = 2, 4  # Endpoints on a router, and routers in a group, of SMALL.
@@ -45,7 +45,7 @@ def local_pairs(all_paths):
 @pytest.mark.parametrize("name", AGAIN + OTHERS)
 def test_it_is_proved_safe_and_drains_with_buffers_of_one_packet(sim, name, router):
     study = SMALL, *routing(name), f"router.{router}", "link.buffer=1packets", *ADVERSARIAL, "traffic.shift=2"
-    assert json.loads(sim.call("check", *study, "--json").stdout)["deadlock_free"] is True
+    assert check(sim, *study)["deadlock_free"] is True
     result = sim.run(*study, "traffic.load=1", "run.warmup=0us", "run.measure=60ns", "run.drain=10ms")
     assert result["packets_overdue"] == 0 and result["packets_measured"] > 100
 
@@ -160,7 +160,7 @@ def test_ofar_drains_through_its_ring(sim, router, key):
 def test_ofars_ring_is_proved_and_drains_in_any_shape(sim, shape, jobs):
     study = SMALL, *ONE_VC, "routing.most_ring_exits=1", f"topology.{shape}", "link.buffer=2packets"
     study += ("traffic.load=0", *jobs) if jobs else BURST[1:]
-    proof = json.loads(sim.call("check", *study, "--json").stdout)
+    proof = check(sim, *study)
     assert proof["proof"]["verdict"] == "escape_path" and proof["virtual_channels"] == 2 + bool(jobs)
     result = json.loads(sim.call(*study, "-o", "none", "--json", "--quiet").stdout)
     assert result["packets_overdue"] == 0 and result["packets_delivered"] > 10

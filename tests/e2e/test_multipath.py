@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import PROGRAM, Simulator, balanced
+from harness import PROGRAM, Simulator, balanced, check
 from pytest import approx
 
 # A packet takes 1 ns on a link.
@@ -79,7 +79,7 @@ def test_a_full_torus_with_tiny_buffers_drains_by_shortest_paths(sim, algorithm)
 def test_spraying_beats_the_bound_of_dimension_order_and_is_not_called_saturated(sim):
     """Transposing a k by k mesh in dimension order puts k - 1 flows on one link."""
     words = (sim.study(COMMON), *grid("mesh", "8x8"), "traffic.pattern=transpose", "traffic.load=0.2")
-    assert json.loads(sim.call("check", *words, "--json").stdout)["throughput_bound"] == approx(1 / 7)
+    assert check(sim, *words)["throughput_bound"] == approx(1 / 7)
     result = sim.run(*words, "routing.algorithm=spray")
     assert not result["saturated"] and result["accepted_load"] == approx(result["offered_load"], rel=0.03)
 
@@ -116,7 +116,7 @@ def test_two_classes_with_one_routing_or_two_keep_their_memos_through_the_proof(
     """The proof prepares a copy of each routing for a smaller torus, and releases it."""
     words = (*grid("torus", "12x12x12"), "routing.algorithm=ecmp", "faults.routers=1%", "faults.cut_off=drop")
     for second in ("class.bulk.priority=1", "class.bulk.algorithm=spray"):
-        found = json.loads(sim.call("check", sim.study(COMMON), *words, second, "--json").stdout)
+        found = check(sim, sim.study(COMMON), *words, second)
         assert found["deadlock_free"] and found["proof"]["on_smaller_network"]
 
 
@@ -125,7 +125,7 @@ def test_a_topology_without_next_hops_gives_those_of_its_minimal_paths(tmp_path)
     sim = Simulator(tmp_path, PROGRAM.parent / "tests" / "dfpdes_graphs")
     job = "[traffic]\nload = 0\n[job.a]\nworkload = stream\nplacement = list\nendpoints = 0, 6\nsize = 4KiB\n"
     words = (sim.study(COMMON + job), *grid("regrouped", "4x4"), "routing.algorithm=spray")
-    assert json.loads(sim.call("check", *words, "--json").stdout)["deadlock_free"]
+    assert check(sim, *words)["deadlock_free"]
     sim.run(*words, out="run.h5")
     sent = carried_from(sim, 0)
     assert sent[4] == sent[12] == 0 and sent[1] == approx(sent[3], rel=0.15) and sent[1] > 0

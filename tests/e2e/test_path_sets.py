@@ -7,7 +7,7 @@ import networkx as nx
 import pytest
 from harness import balanced
 from pytest import approx
-from routes import COMMON, check, dependencies, listed, throughput, torus, traced
+from routes import COMMON, checked, dependencies, listed, throughput, torus, traced
 
 TE = "routing.algorithm=traffic-engineering"
 SOURCE = "routing.algorithm=source"
@@ -30,7 +30,7 @@ def test_ksp_has_paths_as_short_as_yens(sim):
     graph = nx.random_regular_graph(3, 10, seed=1)
     graph.add_edge(0, 10, count=2)  # A router that hangs by one trunk, so that a pair has a single path.
     keys = *listed(sim, graph, 1), "routing.algorithm=ksp", "routing.paths=5", "routing.split=packet"
-    run, found = traced(sim, *keys, "run.measure=5us"), check(sim, *keys)
+    run, found = traced(sim, *keys, "run.measure=5us"), checked(sim, *keys)
     paths, longest = paths_by_pair(run), nx.diameter(graph) + 2
     assert len(paths) == 11 * 10
     for (source, destination), ours in paths.items():
@@ -77,7 +77,7 @@ def test_traffic_engineering_finds_the_optimum_that_its_hedge_allows(sim, spread
     direct = min(1, 1 / (5 * spread)) if spread else 1
     result = sim.run(sim.study(COMMON), *keys)
     assert result["nonminimal_fraction"] == approx(20 / 23 * (1 - direct), abs=0.02)
-    assert check(sim, *keys)["virtual_channels"] == 2
+    assert checked(sim, *keys)["virtual_channels"] == 2
 
 
 def test_traffic_engineering_balances_unequal_trunks(sim):
@@ -107,13 +107,13 @@ def test_paths_that_are_too_long_are_refused_before_they_are_found(sim):
 
 
 def test_source_routes_on_a_long_line_need_one_vc(sim):
-    facts = check(sim, *listed(sim, nx.path_graph(80), 1), SOURCE)
+    facts = checked(sim, *listed(sim, nx.path_graph(80), 1), SOURCE)
     assert (facts["virtual_channels"], facts["deadlock_free"]) == (1, True)
 
 
 def test_the_leaves_of_a_block_share_their_weights_but_not_their_last_hop(sim):
     keys = *FAT_TREE, TE, "routing.split=packet", "run.measure=300ns"
-    run, found = traced(sim, *keys), check(sim, *keys)
+    run, found = traced(sim, *keys), checked(sim, *keys)
     distance = dict(nx.all_pairs_shortest_path_length(run.graph))
     for route in run.routes:
         assert route.routers[-1] == run.home[route.destination]
@@ -168,7 +168,7 @@ def test_a_files_paths_are_taken_by_label(sim, text):
     plain = paths_by_pair(traced(sim, *keys))
     assert (plain[0, 1], plain[1, 2]) == ({(0, 4, 3, 2, 1)}, {(1, 2)})
     assert paths_by_pair(traced(sim, *keys, "transport.load_balancing=oblivious"))[0, 1] == {(0, 4, 3, 2, 1), (0, 1)}
-    assert check(sim, *keys)["deadlock_free"]
+    assert checked(sim, *keys)["deadlock_free"]
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,8 @@
 """Situations in which network simulators are known to hang, starve a source or lose count."""
 
-import json
-
 import pytest
 from drawing import ELEMENTS, ROUTINGS_ON
-from harness import SMALL, assert_same_results
+from harness import SMALL, assert_same_results, check
 from replaying import LOOKAHEAD, NEAR, NETWORK, goal, messages, study
 
 SMALL_XC = [
@@ -27,7 +25,7 @@ def test_every_routing_refuses_one_vc_too_few_and_names_the_number(sim, algorith
     }
     network = next(keys for name, keys in networks.items() if algorithm in ROUTINGS_ON[name])
     words = [sim.study(""), f"routing.algorithm={algorithm}", *network]
-    found = json.loads(sim.call("check", *words, "--json").stdout)
+    found = check(sim, *words)
     needed = found["virtual_channels"]
     assert found["deadlock_free"] is True
     naming = ["virtual_channels", f"needs {needed}" if needed > 1 else "1"]

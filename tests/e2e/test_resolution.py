@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from harness import PROGRAM, ROOT, assert_same_results, balanced
+from harness import PROGRAM, ROOT, assert_same_results, balanced, check
 from pytest import approx
 
 AUTO = "run.resolution=auto"
@@ -179,7 +179,7 @@ def test_only_a_long_exact_study_of_long_messages_is_told_of_auto(sim):
 
 def test_check_counts_the_events_of_trains(sim):
     study = slingshot(sim, pairs(24, "1GiB"))
-    estimate = json.loads(sim.call("check", study, AUTO, "--json").stdout)["events_estimate"]
+    estimate = check(sim, study, AUTO)["events_estimate"]
     assert 0.5 < estimate / sim.run(study, AUTO)["events"] < 2
 
 

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from harness import SMALL, assert_same_results
+from harness import SMALL, assert_same_results, check
 
 ADAPTIVE = ["ugal-l-vc", "ugal-l-vch", "ugal-l-cr", "par", "piggyback", "olm", "q-adaptive"]
 IN_TRANSIT = ["par", "olm", "q-adaptive"]
@@ -71,7 +71,7 @@ def test_one_packet_buffers_drain(sim, algorithm, router):
 @pytest.mark.parametrize("algorithm", [*IN_TRANSIT, "piggyback"])
 def test_odd_shapes_are_proved_safe_and_run(sim, algorithm, shape):
     study = (SMALL, f"routing.algorithm={algorithm}", f"topology.{shape}", *BRIEF[:2], "traffic.load=0.3")
-    assert json.loads(sim.call("check", *study, "--json").stdout)["deadlock_free"] is True
+    assert check(sim, *study)["deadlock_free"] is True
     done = sim.call(*study, "-o", "none", "--json", "--quiet")
     assert json.loads(done.stdout)["packets_overdue"] == 0
     assert ("no third to detour through" in done.stderr) == (shape in ("groups=1", "groups=2"))

@@ -5,8 +5,9 @@ from itertools import combinations, product
 from math import prod
 
 import pytest
+from harness import check
 from pytest import approx
-from wired import SATURATING, check, distances, drains, neighbours, network, traced
+from wired import SATURATING, distances, drains, neighbours, network, traced
 
 FLY = "slim_fly", {"q": 5}
 GRID = "hyperx", {"dimensions": "5x5"}

@@ -1,11 +1,10 @@
 """Tori and meshes, against their graphs and closed forms."""
 
-import json
 from itertools import product
 from math import prod
 
 import pytest
-from harness import assert_same_results, delivered
+from harness import assert_same_results, check, delivered
 from pytest import approx
 
 STUDY = """[topology]
@@ -34,10 +33,6 @@ def grid(sim):
 
 def shaped(kind, sizes):
     return f"topology.type={kind}", "topology.dimensions=" + "x".join(map(str, sizes))
-
-
-def check(sim, *words):
-    return json.loads(sim.call("check", *words, "--json").stdout)
 
 
 def distance(kind, sizes, one, other):

@@ -1,9 +1,7 @@
 """The training step, against the closed forms of Narayanan et al. (SC 2021) and of ZeRO."""
 
-import json
-
 import pytest
-from harness import ROOT
+from harness import ROOT, check
 from pytest import approx
 from replaying import NETWORK
 from test_message_classes import packets_by_class
@@ -207,5 +205,5 @@ def test_what_does_not_fit_together_is_refused(sim, keys, naming):
 
 @pytest.mark.large
 def test_the_shipped_step_is_foreseen_to_be_cheap(sim):
-    found = json.loads(sim.call("check", ROOT / "configs/llm-175b.ini", "--json").stdout)
+    found = check(sim, ROOT / "configs/llm-175b.ini")
     assert found["jobs"]["train"]["ranks"] == 1024 and found["events_estimate"] < 2e9

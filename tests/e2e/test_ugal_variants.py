@@ -4,7 +4,7 @@ import itertools
 import json
 
 import pytest
-from harness import SMALL, balanced
+from harness import SMALL, balanced, check
 from pytest import approx
 
 ADVERSARIAL = "traffic.pattern=adversarial"
@@ -40,7 +40,7 @@ def counted(sim, *study):
 @pytest.mark.parametrize("name", ON_DRAGONFLY + ON_PLUS + SENSORS)
 def test_it_is_proved_safe_and_drains_with_buffers_of_one_packet(sim, name, router):
     study = network(sim, name), *routing(name), f"router.model={router}", "link.buffer=1packets", ADVERSARIAL
-    assert json.loads(sim.call("check", *study, "--json").stdout)["deadlock_free"] is True
+    assert check(sim, *study)["deadlock_free"] is True
     result = sim.run(*study, "traffic.load=1", "run.warmup=0us", "run.measure=60ns", "run.drain=10ms")
     assert result["packets_overdue"] == 0 and result["packets_measured"] > 100
 

@@ -1,9 +1,8 @@
 """A network's cables as a run records them, and what follows from them, for the tests of topologies."""
 
-import json
 from collections import Counter, defaultdict
 
-from harness import delivered, labels
+from harness import check, delivered, labels
 
 QUICK = """[link]
 bandwidth = 64GB/s
@@ -21,10 +20,6 @@ SMALLEST_BUFFERS = "link.buffer=1packets", "traffic.load=1", "run.measure=60ns",
 
 def network(sim, kind, **keys):
     return sim.study(f"[topology]\ntype = {kind}\n" + "".join(f"{k} = {v}\n" for k, v in keys.items()) + QUICK)
-
-
-def check(sim, *words):
-    return json.loads(sim.call("check", *words, "--json").stdout)
 
 
 def traced(sim, *words):
