@@ -1,9 +1,8 @@
-/* Checks a listed graph, and builds its wiring and its tables of shortest paths. */
+/* Checks a listed graph, and builds its wiring. */
 #include "elements/topology/graph/graph.h"
 
 #include "core/params/quantity.h"
-
-enum { UNREACHED = UINT8_MAX };
+#include "elements/topology/graph/graph_table.h"
 
 /* A list stops growing once it is over its limit, which is enough to refuse it. */
 uint32_t dfp_graph_add_router(dfp_graph_topology *graph, int64_t group, int64_t endpoints)
@@ -132,119 +131,6 @@ static void number_endpoints(dfp_graph_topology *graph)
             graph->router_of[endpoint] = (uint16_t)i;
 }
 
-/* What a search keeps for a router: the most rises of the VC class on the way from there, by whether a packet has come
- * from a higher-numbered router. */
-typedef struct {
-    uint8_t rises[2];
-} onward;
-
-/* Scratch, by router. The distances repeat those of the table in less of the cache. */
-typedef struct {
-    uint16_t *queue;
-    uint8_t *distances;
-    onward *ahead;
-    uint16_t nearer[DFP_GRAPH_MAX_PORTS]; /* The cables of one router that lead towards the root. */
-} search;
-
-/* Works out a router's way from those of its `count` nearer neighbours. */
-static void find_way(const dfp_graph_end *ends, uint32_t router, uint32_t count, search *state, dfp_graph_way *ways)
-{
-    const uint16_t *cables = state->nearer, each = ways[ends[cables[0]].router].paths;
-    dfp_graph_way way = {.hops = state->distances[router]};
-    bool is_even = cables[count - 1] + 1U == cables[0] + count;
-    uint32_t paths = 0;
-    onward most = {{0}};
-
-    for (uint32_t i = 0; i < count; i++) {
-        const uint32_t next = ends[cables[i]].router;
-
-        paths += ways[next].paths;
-        is_even &= ways[next].paths == each;
-        for (int fell = 0; fell < 2; fell++)
-            most.rises[fell] =
-                (uint8_t)dfp_max(most.rises[fell], state->ahead[next].rises[next < router] + (fell && next > router));
-    }
-    way.paths = (uint16_t)dfp_min(paths, DFP_MAX_LANES);
-    if (paths < DFP_MAX_LANES && is_even) {
-        way.form = DFP_GRAPH_EVEN;
-        way.first = cables[0];
-        way.each = each;
-    } else if (paths < DFP_MAX_LANES && cables[dfp_min(count, DFP_GRAPH_MOST_LISTED) - 1] <= UINT8_MAX) {
-        way.form = (uint8_t)dfp_min(count, DFP_GRAPH_MORE);
-        for (uint32_t i = 0; i < DFP_GRAPH_MOST_LISTED; i++)
-            way.cables[i] = (uint8_t)cables[i < count ? i : 0];
-    }
-    ways[router] = way;
-    state->ahead[router] = most;
-}
-
-static bool refuse_distance(const dfp_graph_topology *graph, uint32_t one, uint32_t other, dfp_error *error)
-{
-    if (graph->labels)
-        return DFP_REFUSE(error, "topology.file", "the routers \"%s\" and \"%s\" are %d hops apart; the limit is %d",
-                          dfp_format_excerpt(graph->labels[one]).chars, dfp_format_excerpt(graph->labels[other]).chars,
-                          UNREACHED - 1, UNREACHED - 2);
-    return DFP_REFUSE(error, "topology", "routers %u and %u are %d hops apart; the limit is %d", one, other,
-                      UNREACHED - 1, UNREACHED - 2);
-}
-
-/* A breadth-first search from an edge router, which fills its row of the table. */
-static bool search_from(dfp_graph_topology *graph, uint32_t root, search *state, dfp_error *error)
-{
-    const dfp_graph_router *routers = graph->routers.items;
-    const size_t count = graph->shape.routers;
-    dfp_graph_way *ways = graph->ways + routers[root].first_edge * count;
-    uint8_t *distances = memset(state->distances, UNREACHED, count);
-    uint16_t *queue = state->queue;
-    size_t reached = 1;
-
-    distances[queue[0] = (uint16_t)root] = 0;
-    ways[root] = (dfp_graph_way){.paths = 1};
-    state->ahead[root] = (onward){{0}};
-    for (size_t i = 0; i < reached; i++) {
-        const uint32_t router = queue[i], distance = distances[router];
-        const dfp_graph_end *ends = graph->ends + routers[router].first_end;
-        const uint32_t cables = routers[router + 1].first_end - routers[router].first_end;
-        uint32_t nearer = 0;
-
-        if (distance == UNREACHED - 1)
-            return refuse_distance(graph, root, router, error);
-        for (uint32_t cable = 0; cable < cables; cable++) {
-            const uint32_t next = ends[cable].router, known = distances[next];
-
-            state->nearer[nearer] = (uint16_t)cable;
-            nearer += known < distance;
-            if (known == UNREACHED)
-                distances[queue[reached++] = (uint16_t)next] = (uint8_t)(distance + 1);
-        }
-        if (nearer)
-            find_way(ends, router, nearer, state, ways);
-        if (routers[router].endpoints) {
-            graph->diameter = (uint32_t)dfp_max(graph->diameter, distance);
-            graph->most_paths = (uint32_t)dfp_max(graph->most_paths, ways[router].paths);
-            graph->most_rises = (uint32_t)dfp_max(graph->most_rises, state->ahead[router].rises[0]);
-        }
-    }
-    return reached == count ||
-           DFP_REFUSE(error, "topology", "the network is not connected: no cables lead from router %u to router %td",
-                      root, (uint8_t *)memchr(distances, UNREACHED, count) - distances);
-}
-
-static bool find_paths(dfp_graph_topology *graph, dfp_error *error)
-{
-    const size_t count = graph->shape.routers;
-    search state = {DFP_NEW(uint16_t, count), DFP_NEW(uint8_t, count), DFP_NEW(onward, count)};
-    bool ok = true;
-
-    graph->ways = dfp_alloc_block(graph->shape.edge_routers * count * sizeof *graph->ways);
-    for (uint32_t root = 0; ok && root < count; root++)
-        ok = !graph->routers.items[root].endpoints || search_from(graph, root, &state, error);
-    free(state.queue);
-    free(state.distances);
-    free(state.ahead);
-    return ok;
-}
-
 /* Whether paths are long, and traffic joins them on the way: most cables have endpoints at both ends. */
 static bool has_rows(const dfp_graph_topology *graph)
 {
@@ -272,7 +158,7 @@ bool dfp_graph_build(dfp_graph_topology *graph, const char *const *link_classes,
                                .inner_classes = 1U << DFP_HOST_CLASS};
     *DFP_PUSH(graph->routers) = (dfp_graph_router){0};
     number_endpoints(graph);
-    if (!lay_cables(graph, error) || !find_paths(graph, error))
+    if (!lay_cables(graph, error) || !dfp_graph_find_paths(graph, error))
         return false;
     graph->shape.favours_age = has_rows(graph);
     graph->shape.table_bytes = sizeof *graph->ways * graph->shape.edge_routers * graph->shape.routers;

@@ -27,20 +27,7 @@ typedef struct {
     uint8_t link_class;
 } dfp_graph_end;
 
-/* How the cables on which a router's shortest paths start are given. Above DFP_GRAPH_EVEN, it is how many there are. */
-enum { DFP_GRAPH_UNLISTED, DFP_GRAPH_EVEN, DFP_GRAPH_MOST_LISTED = 4, DFP_GRAPH_MORE };
-
-/* The way from one router to an edge router. */
-typedef struct {
-    uint16_t paths; /* The shortest ones, up to DFP_MAX_LANES. */
-    uint8_t hops, form;
-    union {
-        struct {
-            uint16_t first, each; /* DFP_GRAPH_EVEN: consecutive cables from `first` on have `each` paths. */
-        };
-        uint8_t cables[DFP_GRAPH_MOST_LISTED];
-    };
-} dfp_graph_way;
+typedef struct dfp_graph_way dfp_graph_way; /* graph_table.h */
 
 /* The first member of the topology's instance. An edge router is one with endpoints, and is counted among those. */
 typedef struct {
@@ -54,15 +41,9 @@ typedef struct {
     uint16_t *router_of;   /* By endpoint. */
     dfp_graph_end *ends;   /* By router and port, without the endpoints' ports. */
 
-    dfp_graph_way *ways;                       /* By edge router * routers + router. */
+    dfp_graph_way *ways;                       /* By router * edge routers + edge router. */
     uint32_t diameter, most_paths, most_rises; /* Among the shortest paths between edge routers. */
 } dfp_graph_topology;
-
-/* The ways to a router with endpoints, by router. */
-static inline const dfp_graph_way *dfp_graph_ways_to(const dfp_graph_topology *graph, uint32_t target)
-{
-    return graph->ways + (size_t)graph->routers.items[target].first_edge * graph->shape.routers;
-}
 
 /* Lists the next router, and returns its number. Routers come group by group from group 0 on, and groups without
  * endpoints come last. A router may have no endpoints. */

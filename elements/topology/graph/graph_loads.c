@@ -2,7 +2,7 @@
  * its way to a target divides among the next hops by their numbers of paths. */
 #include <math.h>
 
-#include "elements/topology/graph/graph.h"
+#include "elements/topology/graph/graph_table.h"
 
 enum { TARGETS_AT_ONCE = 256, DISTANCES = UINT8_MAX + 1 };
 
@@ -45,20 +45,20 @@ static void find_offers(const dfp_graph_topology *graph, dfp_demand *demand, uin
 static void drain_to(const dfp_graph_topology *graph, uint32_t destination, double *flows, uint16_t *order,
                      double *loads)
 {
-    const dfp_graph_way *ways = dfp_graph_ways_to(graph, graph->router_of[destination]);
+    const uint32_t edge = graph->routers.items[graph->router_of[destination]].first_edge;
     uint32_t starts[DISTANCES + 1] = {0};
     dfp_port_set ports;
 
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        starts[ways[router].hops + 1]++;
+        starts[dfp_graph_way_at(graph, router, edge).hops + 1]++;
     for (size_t hops = 0; hops < DISTANCES; hops++)
         starts[hops + 1] += starts[hops];
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        order[starts[ways[router].hops]++] = (uint16_t)router;
+        order[starts[dfp_graph_way_at(graph, router, edge).hops]++] = (uint16_t)router;
     for (uint32_t i = graph->shape.routers; --i;) {
         const uint32_t router = order[i];
         const dfp_graph_router *at = &graph->routers.items[router];
-        const double each = flows[router] / ways[router].paths;
+        const double each = flows[router] / dfp_graph_way_at(graph, router, edge).paths;
 
         if (each <= 0)
             continue;
@@ -67,9 +67,10 @@ static void drain_to(const dfp_graph_topology *graph, uint32_t destination, doub
         for (uint32_t k = 0; k < ports.count; k++) {
             const uint32_t port = dfp_port_set_at(&ports, k);
             const uint32_t next = graph->ends[at->first_end + port - at->endpoints].router;
+            const double share = each * dfp_graph_way_at(graph, next, edge).paths;
 
-            loads[(size_t)router * graph->shape.router_ports + port] += each * ways[next].paths;
-            flows[next] += each * ways[next].paths;
+            loads[(size_t)router * graph->shape.router_ports + port] += share;
+            flows[next] += share;
         }
     }
 }

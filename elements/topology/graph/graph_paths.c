@@ -4,7 +4,7 @@
  * A route's `lane` numbers its leg among the shortest paths from the present router, and `next_lane` its second leg.
  * `via` is the router between the legs plus one, or zero, together with the flag FELL. */
 #include "core/random.h"
-#include "elements/topology/graph/graph.h"
+#include "elements/topology/graph/graph_table.h"
 
 enum { FELL = 1 << 23 }; /* The packet has come from a higher-numbered router. */
 enum { MOST_PATHS_A_VIA = 16 };
@@ -32,6 +32,14 @@ uint32_t dfp_graph_longest(const void *self, dfp_path_kind kind)
     return ((const dfp_graph_topology *)self)->diameter << (kind != DFP_MINIMAL);
 }
 
+/* How many of the shortest paths of `hops` to an edge router start on a cable. */
+DFP_INLINE uint32_t paths_through(const dfp_graph_topology *graph, dfp_graph_end end, uint32_t edge, uint32_t hops)
+{
+    const dfp_graph_way onward = dfp_graph_way_at(graph, end.router, edge);
+
+    return onward.hops < hops ? onward.paths : 0;
+}
+
 /* Paths are numbered cable by cable. This finds the cable of the path that is `*place` after the first of `cable`, and
  * leaves in `*place` its number at the next router. Where there are more than DFP_MAX_LANES, the numbers stand for an
  * evenly spaced sample. */
@@ -41,53 +49,55 @@ static uint32_t scan_cables(const dfp_graph_topology *graph, uint32_t router, ui
     const dfp_graph_router *at = &graph->routers.items[router];
     const dfp_graph_end *ends = graph->ends + at->first_end;
     const uint32_t cables = at[1].first_end - at->first_end;
-    const dfp_graph_way *ways = dfp_graph_ways_to(graph, target);
-    const uint32_t hops = ways[router].hops;
+    const uint32_t edge = graph->routers.items[target].first_edge;
+    const dfp_graph_way way = dfp_graph_way_at(graph, router, edge);
 
-    if (ways[router].paths == DFP_MAX_LANES) {
+    if (way.paths == DFP_MAX_LANES) {
         uint64_t total = 0, offset = dfp_hash_pair(router, target);
 
         for (uint32_t i = 0; i < cables; i++)
-            total += ways[ends[i].router].hops < hops ? ways[ends[i].router].paths : 0;
+            total += paths_through(graph, ends[i], edge, way.hops);
         *place = (uint32_t)((*place * total + dfp_draw_below(&offset, (uint32_t)total)) / DFP_MAX_LANES);
     }
     for (; cable + 1 < cables; cable++) {
-        const dfp_graph_way *next = &ways[ends[cable].router];
+        const uint32_t paths = paths_through(graph, ends[cable], edge, way.hops);
 
-        if (next->hops >= hops)
-            continue;
-        if (*place < next->paths)
+        if (*place < paths)
             break;
-        *place -= next->paths;
+        *place -= paths;
     }
     return cable;
 }
 
-/* The cable, among a router's, on which a numbered shortest path starts. `*lane` becomes its number at the next. */
-DFP_INLINE uint32_t first_cable(const dfp_graph_topology *graph, uint32_t router, uint32_t target,
-                                const dfp_graph_end *ends, uint32_t *lane)
+/* The number of the first path that starts on a cable of a list. The subtraction borrows first at the lowest byte
+ * that is equal. */
+DFP_INLINE uint32_t first_path_on(uint64_t list, uint32_t cable)
 {
-    const dfp_graph_way *ways = dfp_graph_ways_to(graph, target), *way = &ways[router];
+    const uint64_t differences = list ^ dfp_graph_repeated(cable);
+
+    return (uint32_t)__builtin_ctzll((differences - dfp_graph_repeated(1)) & ~differences & dfp_graph_repeated(0x80)) /
+           8;
+}
+
+/* The cable, among a router's, on which a numbered shortest path starts. `*lane` becomes its number at the next. */
+DFP_INLINE uint32_t first_cable(const dfp_graph_topology *graph, uint32_t router, uint32_t target, uint32_t *lane)
+{
+    const dfp_graph_way way = dfp_graph_way_to(graph, router, target);
     uint32_t cable = 0;
 
-    if (way->form == DFP_GRAPH_EVEN) {
-        if (*lane < way->each)
-            return way->first;
-        cable = way->first + *lane / way->each;
-        *lane %= way->each;
-        return cable;
-    }
-    for (uint32_t i = 0; way->form != DFP_GRAPH_UNLISTED; i++) {
-        cable = way->cables[i];
-        if (!*lane || i + 1 == way->form)
-            return cable;
-        if (i + 1 == DFP_GRAPH_MOST_LISTED)
-            break;
-        const uint32_t paths = ways[ends[cable].router].paths;
+    if (way.form == DFP_GRAPH_LISTED) {
+        const bool is_listed = *lane < DFP_GRAPH_LISTED_PATHS;
 
-        if (*lane < paths)
+        cable = (uint8_t)((uint64_t)way.cables >> 8 * (is_listed ? *lane : DFP_GRAPH_LISTED_PATHS - 1));
+        *lane -= first_path_on(way.cables, cable);
+        if (DFP_LIKELY(is_listed))
             return cable;
-        *lane -= paths;
+    } else if (way.form == DFP_GRAPH_EVEN) {
+        const uint32_t each = (uint32_t)way.cables >> 16;
+
+        cable = (uint16_t)way.cables + *lane / each;
+        *lane %= each;
+        return cable;
     }
     uint32_t place = *lane; /* So that the caller's can stay in a register. */
 
@@ -107,7 +117,7 @@ DFP_INLINE uint32_t step(const dfp_graph_topology *graph, uint32_t last, positio
 {
     const dfp_graph_router *router = &graph->routers.items[at->router];
     const dfp_graph_end *ends = graph->ends + router->first_end;
-    const uint32_t cable = first_cable(graph, at->router, at->via ? at->via - 1 : last, ends, &at->lane);
+    const uint32_t cable = first_cable(graph, at->router, at->via ? at->via - 1 : last, &at->lane);
     const uint32_t next = ends[cable].router;
 
     at->stage += at->fell & (next > at->router);
@@ -149,31 +159,43 @@ uint32_t dfp_graph_hops(const void *self, uint32_t router, uint32_t destination,
 {
     const dfp_graph_topology *graph = self;
     const uint32_t via = route.via & ~FELL;
-    const dfp_graph_way *to_last = dfp_graph_ways_to(graph, graph->router_of[destination]);
+    const uint32_t last = graph->router_of[destination];
 
-    return via ? (uint32_t)dfp_graph_ways_to(graph, via - 1)[router].hops + to_last[via - 1].hops
-               : to_last[router].hops;
+    return via ? (uint32_t)dfp_graph_way_to(graph, router, via - 1).hops + dfp_graph_way_to(graph, via - 1, last).hops
+               : dfp_graph_way_to(graph, router, last).hops;
 }
 
 void dfp_graph_next_hops(const void *self, uint32_t router, uint32_t destination, dfp_port_set *ports)
 {
     const dfp_graph_topology *graph = self;
     const dfp_graph_router *at = &graph->routers.items[router];
-    const dfp_graph_way *ways = dfp_graph_ways_to(graph, graph->router_of[destination]), *way = &ways[router];
+    const uint32_t edge = graph->routers.items[graph->router_of[destination]].first_edge;
+    const dfp_graph_way way = dfp_graph_way_at(graph, router, edge);
     const uint32_t first_port = (uint32_t)at->endpoints;
+    uint32_t cable = 0;
 
-    if (!way->hops) {
+    if (!way.hops) {
         dfp_port_set_range(ports, destination - at->first_endpoint, 1);
-    } else if (way->form == DFP_GRAPH_EVEN) {
-        dfp_port_set_range(ports, first_port + way->first, way->paths / way->each);
-    } else if (way->form != DFP_GRAPH_UNLISTED && way->form != DFP_GRAPH_MORE) {
-        for (uint32_t i = 0; i < way->form; i++)
-            ports->list[ports->count++] = (uint16_t)(first_port + way->cables[i]);
-    } else {
-        for (uint32_t end = at->first_end; end < at[1].first_end; end++)
-            if (ways[graph->ends[end].router].hops < way->hops)
-                ports->list[ports->count++] = (uint16_t)(first_port + end - at->first_end);
+        return;
     }
+    if (way.form == DFP_GRAPH_EVEN) {
+        dfp_port_set_range(ports, first_port + (uint16_t)way.cables, way.paths / ((uint32_t)way.cables >> 16));
+        return;
+    }
+    if (way.form == DFP_GRAPH_LISTED) {
+        for (uint32_t path = 0; path < DFP_GRAPH_LISTED_PATHS; path++) {
+            const uint32_t listed = (uint8_t)((uint64_t)way.cables >> 8 * path);
+
+            ports->list[ports->count] = (uint16_t)(first_port + listed);
+            ports->count += listed >= cable;
+            cable = listed + 1;
+        }
+        if (way.paths <= DFP_GRAPH_LISTED_PATHS)
+            return;
+    }
+    for (; cable < at[1].first_end - at->first_end; cable++)
+        if (paths_through(graph, graph->ends[at->first_end + cable], edge, way.hops))
+            ports->list[ports->count++] = (uint16_t)(first_port + cable);
 }
 
 typedef struct {
@@ -215,8 +237,8 @@ static bool draw_detour(const dfp_graph_topology *graph, dfp_path_kind kind, uin
     uint64_t out = offset + spacing, back = dfp_hash(offset) + spacing;
 
     at->via = via + 1;
-    at->lane = dfp_draw_below(&out, dfp_graph_ways_to(graph, via)[router].paths);
-    at->next_lane = dfp_draw_below(&back, dfp_graph_ways_to(graph, last)[via].paths);
+    at->lane = dfp_draw_below(&out, dfp_graph_way_to(graph, router, via).paths);
+    at->next_lane = dfp_draw_below(&back, dfp_graph_way_to(graph, via, last).paths);
     *choices = (uint64_t)vias * each;
     return true;
 }
@@ -230,7 +252,7 @@ bool dfp_graph_path(const void *self, dfp_path_kind kind, uint32_t router, uint3
     position at = {router};
 
     if (kind == DFP_MINIMAL) {
-        path->choices = dfp_graph_ways_to(graph, last)[router].paths;
+        path->choices = dfp_graph_way_to(graph, router, last).paths;
         at.lane = dfp_draw_below(&draw, (uint32_t)path->choices);
     } else if (!draw_detour(graph, kind, router, last, draw, &at, &path->choices)) {
         return false;
