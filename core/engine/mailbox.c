@@ -1,7 +1,7 @@
 #include "core/engine/mailbox.h"
 
 /* Only a pool that is already large gets slabs of a huge page, since all of such a page counts as resident memory. */
-enum { SMALL_SLAB_BYTES = 256 << 10, SMALL_SLABS = 48, HUGE_SLAB_BYTES = 2 << 20 };
+enum { SMALL_SLAB_BYTES = 256 << 10, SMALL_SLABS = 2, HUGE_SLAB_BYTES = 2 << 20 };
 
 static dfp_chunk *take_chunk(dfp_chunk_pool *pool)
 {
