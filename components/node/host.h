@@ -132,6 +132,9 @@ struct dfp_host {
     dfp_node *node;
     dfp_host_maps *maps;
     const dfp_rank *first_rank; /* Often the only one, and so worth fetching early. */
+    /* The message whose packets are arriving, and its identity; or NULL. All but its last only have to be counted. */
+    dfp_message *arriving;
+    dfp_map_key arriving_key;
     uint32_t unit;
     uint32_t counter; /* Of its control events, and so of its messages. */
 };
@@ -308,6 +311,8 @@ void dfp_message_arrive(dfp_host *host, dfp_packet_kind kind, uint32_t source, u
 
 /* Counts a packet at once, and lets the rank see its message when the last one has reached memory. */
 void dfp_message_land(dfp_host *host, const dfp_packet *packet, int64_t taken_ps);
+/* Does the same for most packets of a long message, without a lookup. It returns false for any other. */
+bool dfp_message_count_packet(dfp_host *host, const dfp_packet *packet);
 dfp_message *dfp_message_new(dfp_rank *rank, dfp_traits traits, const dfp_control *control, uint32_t peer_endpoint,
                              uint32_t id);
 void dfp_message_check_peer(const dfp_rank *rank, uint32_t peer, int64_t bytes);

@@ -111,12 +111,14 @@ static void on_packet(void *client, const dfp_packet *packet, int64_t taken_ps)
 {
     dfp_host *host = client;
 
+    if (DFP_UNLIKELY(packet->is_background))
+        count_background(host->network, packet);
+    if (dfp_message_count_packet(host, packet))
+        return;
     dfp_prefetch(host->first_rank, offsetof(dfp_rank, memory));
     host->network->hosts->now_ps = packet->time_ps;
     if (packet->kind == DFP_KIND_REQUEST || packet->kind == DFP_KIND_GRANT)
         dfp_hosts_add_active(host->network, packet->job, -1);
-    if (DFP_UNLIKELY(packet->is_background))
-        count_background(host->network, packet);
     dfp_message_land(host, packet, taken_ps);
     report_completions(host->network->hosts);
 }
@@ -159,7 +161,7 @@ static dfp_host *host_at(dfp_network *network, uint32_t endpoint)
     if (!dfp_nic_open_transport(network, endpoint)->client) {
         dfp_host *host = *DFP_PUSH(network->hosts->all) = DFP_NEW(dfp_host, 1);
 
-        *host = (dfp_host){network, node, &network->hosts->maps[at.unit], &network->hosts->no_rank, at.unit};
+        *host = (dfp_host){network, node, &network->hosts->maps[at.unit], &network->hosts->no_rank, .unit = at.unit};
         for (uint32_t i = 0; i < network->model.shape.endpoints_per_nic; i++)
             nic->endpoints[i].transport->client = host;
     }

@@ -189,31 +189,28 @@ uint32_t dfp_message_connection_of(const dfp_network *network, const dfp_packet 
                                   message->traits, message->tag);
 }
 
-void dfp_message_land(dfp_host *host, const dfp_packet *packet, int64_t taken_ps)
+static bool brings_data(dfp_packet_kind kind)
 {
-    const dfp_packet_kind kind = packet->kind;
-
-    /* All but the last packet of a train change nothing else. */
-    if (DFP_UNLIKELY(packet->flags & DFP_PACKET_TRAIN))
-        find(host, kind, packet->source, packet->destination, packet->message)->packets_left -=
-            dfp_packet_count(packet) - 1;
-    if (taken_ps == packet->time_ps && !host->network->model.nic.host_latency_ps) {
-        dfp_message_arrive(host, kind, packet->source, packet->destination, packet->message, false);
-        return;
-    }
-    dfp_message *message = find(host, kind, packet->source, packet->destination, packet->message);
-    if (kind != DFP_KIND_REQUEST && kind != DFP_KIND_GRANT && message->packets_left > 1)
-        message->packets_left--;
-    else
-        dfp_message_post_arrival(message->rank, message->rank->number, kind, packet->source, packet->message,
-                                 taken_ps + dfp_costs_landing_ps(&host->network->model, message->traits));
+    return kind == DFP_KIND_DATA || kind == DFP_KIND_GOT;
 }
 
-void dfp_message_arrive(dfp_host *host, dfp_packet_kind kind, uint32_t source, uint32_t destination, uint32_t id,
-                        bool whole)
+bool dfp_message_count_packet(dfp_host *host, const dfp_packet *packet)
 {
-    dfp_message *message = find(host, kind, source, destination, id);
+    if (!host->arriving)
+        return false;
+    const dfp_map_key key = key_of(packet->kind, packet->source, packet->destination, packet->message);
 
+    if (brings_data(packet->kind) && key.high == host->arriving_key.high && key.low == host->arriving_key.low &&
+        host->arriving->packets_left > 1 && !(packet->flags & DFP_PACKET_TRAIN)) {
+        host->arriving->packets_left--;
+        return true;
+    }
+    host->arriving = NULL;
+    return false;
+}
+
+static void arrive(dfp_host *host, dfp_message *message, dfp_packet_kind kind, dfp_map_key key, bool whole)
+{
     if (kind == DFP_KIND_GRANT) {
         dfp_rendezvous_on_grant(message);
         return;
@@ -221,7 +218,7 @@ void dfp_message_arrive(dfp_host *host, dfp_packet_kind kind, uint32_t source, u
     if (kind != DFP_KIND_REQUEST)
         message->packets_left = whole ? 0 : message->packets_left - 1;
     if (!message->packets_left) {
-        dfp_map_remove(&host->maps->incoming, key_of(kind, source, destination, id));
+        dfp_map_remove(&host->maps->incoming, key);
         count_arrival(message);
     }
     if (message->traits & DFP_TRAIT_PUT) {
@@ -232,4 +229,34 @@ void dfp_message_arrive(dfp_host *host, dfp_packet_kind kind, uint32_t source, u
     } else if (message->matched && !message->packets_left) {
         deliver(message);
     }
+}
+
+void dfp_message_arrive(dfp_host *host, dfp_packet_kind kind, uint32_t source, uint32_t destination, uint32_t id,
+                        bool whole)
+{
+    arrive(host, find(host, kind, source, destination, id), kind, key_of(kind, source, destination, id), whole);
+}
+
+void dfp_message_land(dfp_host *host, const dfp_packet *packet, int64_t taken_ps)
+{
+    const dfp_packet_kind kind = packet->kind;
+    const dfp_map_key key = key_of(kind, packet->source, packet->destination, packet->message);
+    const dfp_model *model = &host->network->model;
+    dfp_message *message = find(host, kind, packet->source, packet->destination, packet->message);
+
+    /* All but the last packet of a train change nothing else. */
+    if (DFP_UNLIKELY(packet->flags & DFP_PACKET_TRAIN))
+        message->packets_left -= dfp_packet_count(packet) - 1;
+    if (message->packets_left > 2 && brings_data(kind) &&
+        (message->announced || message->traits & DFP_TRAIT_PUT || model->nic.host_latency_ps)) {
+        host->arriving = message;
+        host->arriving_key = key;
+    }
+    if (taken_ps == packet->time_ps && !model->nic.host_latency_ps)
+        arrive(host, message, kind, key, false);
+    else if (kind != DFP_KIND_REQUEST && kind != DFP_KIND_GRANT && message->packets_left > 1)
+        message->packets_left--;
+    else
+        dfp_message_post_arrival(message->rank, message->rank->number, kind, packet->source, packet->message,
+                                 taken_ps + dfp_costs_landing_ps(model, message->traits));
 }
