@@ -289,11 +289,19 @@ static void visit_nics(dfp_network *network, void (*visit)(dfp_network *, uint32
     }
 }
 
+static bool has_one_queue(const dfp_model *model)
+{
+    return model->no_traffic && !model->transport->carries_traffic && !model->qos && model->shape.nic_ports == 1 &&
+           !model->transport->picks_planes && !model->shares_vcs && !model->needs.keeps_order;
+}
+
 static void open_nics(dfp_network *network, size_t first_counter)
 {
     (void)first_counter;
-    if (network->transports)
+    if (network->transports) {
         network->transports->try_inject = network->model.nic.model->try_inject;
+        network->transports->has_one_queue = has_one_queue(&network->model);
+    }
     visit_nics(network, start);
 }
 

@@ -13,7 +13,7 @@ typedef struct {
 } output;
 
 /* The link is free now. Returns the packet's bytes. */
-static uint32_t inject_from_queue(dfp_transport *transport, uint32_t queue, output to, int64_t now_ps)
+DFP_INLINE uint32_t inject_from_queue(dfp_transport *transport, uint32_t queue, output to, int64_t now_ps)
 {
     dfp_network *network = transport->network;
     dfp_node *node = transport->node;
@@ -218,6 +218,26 @@ DFP_COLD static void inject_by_arbitration(dfp_network *network, dfp_node *node,
     dfp_nic_wake_at(network, network->scheduler.unit, node, found.wake_ps);
 }
 
+/* What that comes to where the NIC `has_one_queue`, and so nothing to choose. */
+DFP_COLD static void inject_in_order(dfp_network *network, dfp_node *node, int64_t now_ps)
+{
+    const dfp_model *model = &network->model;
+    dfp_transport *transport = ((dfp_nic *)node->queues)->endpoints->transport;
+
+    while (transport->ready) {
+        if (DFP_UNLIKELY(!dfp_port_has_credit(model, node, 0, model->injection_class, model->packet_bytes))) {
+            dfp_nic_set_stalled(network, node, true, now_ps);
+            break;
+        }
+        if (node->links->free_ps > now_ps) {
+            dfp_nic_wake_at(network, network->scheduler.unit, node, node->links->free_ps);
+            break;
+        }
+        inject_from_queue(transport, 0, (output){0, model->injection_class}, now_ps);
+    }
+    transport->has_new_work = transport->ready;
+}
+
 static void try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
 {
     const dfp_model *model = &network->model;
@@ -227,7 +247,10 @@ static void try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
     if (DFP_UNLIKELY(node->waiting_ports))
         dfp_nic_set_stalled(network, node, false, now_ps);
     if (DFP_UNLIKELY(nic->endpoints->transport || model->needs.keeps_order)) {
-        inject_by_arbitration(network, node, now_ps);
+        if (nic->endpoints->transport && network->transports->has_one_queue)
+            inject_in_order(network, node, now_ps);
+        else
+            inject_by_arbitration(network, node, now_ps);
         return;
     }
     for (;;) {

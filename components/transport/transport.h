@@ -169,6 +169,7 @@ struct dfp_transports {
     dfp_broken_connection broken;
     size_t first_counter;
     uint16_t timer_slot;
+    bool has_one_queue; /* NICs send only jobs' packets, in one traffic class, by one port and on one VC. */
     dfp_transport_unit units[];
 };
 
