@@ -48,7 +48,7 @@ typedef struct {
      * `crossing_classes` only which count as global. */
     const dfp_link_type *link_types;
     uint32_t link_type_count;
-    size_t table_bytes; /* What the topology keeps on each rank, if that is much. Only for the memory estimate. */
+    size_t table_bytes; /* What the topology keeps on each rank, if that is much. */
 } dfp_shape;
 
 /* Whether some units have no NICs, and only join the groups. */
@@ -264,6 +264,8 @@ typedef struct dfp_topology {
     dfp_hop (*follow)(const void *self, uint32_t router, uint32_t destination, dfp_route *route);
     /* The router-to-router links that are left on a route. */
     uint32_t (*hops)(const void *self, uint32_t router, uint32_t destination, dfp_route route);
+    /* Optional, with large `table_bytes`: starts to fetch what a packet's next hop will read. The route may be any. */
+    void (*prefetch)(const void *self, uint32_t router, uint32_t destination, dfp_route route);
     /* Optional, for progressive routing, which draws detours from exit routers too. */
     dfp_late_detours (*late_detours)(const void *self);
 

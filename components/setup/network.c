@@ -148,6 +148,30 @@ static int64_t on_alarm(dfp_scheduler *scheduler, int64_t now_ps)
     return dfp_min(network->stats.epoch.end_ps, unit->next_tick_ps);
 }
 
+/* A lookup in a large table would stall each hop. Made together for a bucket, the fetches overlap. */
+static void prefetch_routes(dfp_scheduler *scheduler, const dfp_stream *events)
+{
+    const dfp_network *network = dfp_network_of(scheduler);
+    const dfp_model *model = &network->model;
+    const uint32_t first_router = network->units[scheduler->unit].first_router;
+
+    for (dfp_chunk *chunk = dfp_stream_first(events); chunk; chunk = chunk->next)
+        for (char *at = chunk->events; at < dfp_stream_chunk_end(events, chunk); at += scheduler->long_bytes) {
+            const dfp_packet *packet = (const dfp_packet *)(void *)at;
+
+            if (dfp_in_port(model, packet) < model->shape.router_ports)
+                model->topology->prefetch(model->topology_self, first_router + packet->component, packet->destination,
+                                          packet->route);
+        }
+}
+
+static bool misses_cache(const dfp_model *model)
+{
+    enum { CACHED_BYTES = 2 << 20 };
+
+    return model->topology->prefetch && model->shape.table_bytes > CACHED_BYTES && !model->routing->fixed_route;
+}
+
 static dfp_handler handler_of(const dfp_model *model, const dfp_event_type *type)
 {
     const dfp_component *component = NULL;
@@ -177,6 +201,7 @@ static void start_scheduler(dfp_network *network, const bool *local)
         .kinds = kinds,
         .kind_count = network->events.count,
         .alarm = on_alarm,
+        .preview = misses_cache(model) ? prefetch_routes : NULL,
     };
 
     dfp_scheduler_init(&network->scheduler, &setup);

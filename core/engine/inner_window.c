@@ -70,6 +70,8 @@ static void run_bucket(dfp_scheduler *scheduler, size_t index)
     *scheduler->running = DFP_EMPTY_MAILBOX;
     scheduler->bucket_start_ps = scheduler->start_ps + (int64_t)(index << scheduler->bucket_shift);
     set_attention(scheduler);
+    if (scheduler->preview)
+        scheduler->preview(scheduler, &bucket.streams[DFP_LONG]);
 
     size_t count =
         dfp_sorter_sort(&scheduler->sorter, &bucket, scheduler->bucket_start_ps, (int)scheduler->bucket_shift);

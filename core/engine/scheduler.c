@@ -46,6 +46,7 @@ void dfp_scheduler_init(dfp_scheduler *scheduler, const dfp_scheduler_setup *set
         .long_bytes = setup->long_bytes,
         .first_posted = DFP_RING_BUCKETS,
         .alarm = setup->alarm,
+        .preview = setup->preview,
         .inside_storage = DFP_EMPTY_MAILBOX,
     };
     /* Buckets are at most the largest power of two within the inner delay, unless the ring is too short for that. */

@@ -38,6 +38,8 @@ typedef struct {
      * the last call returned, which must be later than now. It sees the unit as it stood before `now_ps`, and must not
      * post. */
     int64_t (*alarm)(dfp_scheduler *scheduler, int64_t now_ps);
+    /* Optional. Sees a bucket's long events before they are sorted and run, to prefetch what they will need. */
+    void (*preview)(dfp_scheduler *scheduler, const dfp_stream *events);
 } dfp_scheduler_setup;
 
 /* A unit's pending events, other than those in its inbox. */
@@ -77,6 +79,7 @@ struct dfp_scheduler {
     dfp_sorter sorter;
     uint64_t occupied[DFP_RING_BUCKETS / 64];
     int64_t (*alarm)(dfp_scheduler *scheduler, int64_t now_ps);
+    void (*preview)(dfp_scheduler *scheduler, const dfp_stream *events);
 
     /* The outer window. */
     uint32_t units;

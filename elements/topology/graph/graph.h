@@ -60,7 +60,7 @@ bool dfp_graph_build(dfp_graph_topology *graph, const char *const *link_classes,
     .extent = dfp_graph_extent, .ports = dfp_graph_ports, .peer = dfp_graph_peer, .vc_classes = dfp_graph_vc_classes,  \
     .longest = dfp_graph_longest, .path = dfp_graph_path, .follow = dfp_graph_follow, .hops = dfp_graph_hops,          \
     .next_hops = dfp_graph_next_hops, .most_rises = dfp_graph_most_rises, .link_loads = dfp_graph_link_loads,          \
-    .link_loads_work = dfp_graph_link_loads_work, .rises_at_turns = true
+    .link_loads_work = dfp_graph_link_loads_work, .prefetch = dfp_graph_prefetch, .rises_at_turns = true
 
 void dfp_graph_release(void *self);
 dfp_extent dfp_graph_extent(const void *self, uint32_t unit);
@@ -73,6 +73,7 @@ bool dfp_graph_path(const void *self, dfp_path_kind kind, uint32_t router, uint3
                     dfp_path *path);
 dfp_hop dfp_graph_follow(const void *self, uint32_t router, uint32_t destination, dfp_route *route);
 uint32_t dfp_graph_hops(const void *self, uint32_t router, uint32_t destination, dfp_route route);
+void dfp_graph_prefetch(const void *self, uint32_t router, uint32_t destination, dfp_route route);
 void dfp_graph_next_hops(const void *self, uint32_t router, uint32_t destination, dfp_port_set *ports);
 uint32_t dfp_graph_most_rises(const void *self);
 void dfp_graph_link_loads(const void *self, dfp_path_kind kind, dfp_demand *demand, double *loads);

@@ -50,15 +50,15 @@ static void drain_to(const dfp_graph_topology *graph, uint32_t destination, doub
     dfp_port_set ports;
 
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        starts[dfp_graph_way_at(graph, router, edge).hops + 1]++;
+        starts[dfp_graph_ways_from(graph, router)[edge].hops + 1]++;
     for (size_t hops = 0; hops < DISTANCES; hops++)
         starts[hops + 1] += starts[hops];
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        order[starts[dfp_graph_way_at(graph, router, edge).hops]++] = (uint16_t)router;
+        order[starts[dfp_graph_ways_from(graph, router)[edge].hops]++] = (uint16_t)router;
     for (uint32_t i = graph->shape.routers; --i;) {
         const uint32_t router = order[i];
         const dfp_graph_router *at = &graph->routers.items[router];
-        const double each = flows[router] / dfp_graph_way_at(graph, router, edge).paths;
+        const double each = flows[router] / dfp_graph_ways_from(graph, router)[edge].paths;
 
         if (each <= 0)
             continue;
@@ -67,7 +67,7 @@ static void drain_to(const dfp_graph_topology *graph, uint32_t destination, doub
         for (uint32_t k = 0; k < ports.count; k++) {
             const uint32_t port = dfp_port_set_at(&ports, k);
             const uint32_t next = graph->ends[at->first_end + port - at->endpoints].router;
-            const double share = each * dfp_graph_way_at(graph, next, edge).paths;
+            const double share = each * dfp_graph_ways_from(graph, next)[edge].paths;
 
             loads[(size_t)router * graph->shape.router_ports + port] += share;
             flows[next] += share;

@@ -35,7 +35,7 @@ uint32_t dfp_graph_longest(const void *self, dfp_path_kind kind)
 /* How many of the shortest paths of `hops` to an edge router start on a cable. */
 DFP_INLINE uint32_t paths_through(const dfp_graph_topology *graph, dfp_graph_end end, uint32_t edge, uint32_t hops)
 {
-    const dfp_graph_way onward = dfp_graph_way_at(graph, end.router, edge);
+    const dfp_graph_way onward = dfp_graph_ways_from(graph, end.router)[edge];
 
     return onward.hops < hops ? onward.paths : 0;
 }
@@ -50,7 +50,7 @@ static uint32_t scan_cables(const dfp_graph_topology *graph, uint32_t router, ui
     const dfp_graph_end *ends = graph->ends + at->first_end;
     const uint32_t cables = at[1].first_end - at->first_end;
     const uint32_t edge = graph->routers.items[target].first_edge;
-    const dfp_graph_way way = dfp_graph_way_at(graph, router, edge);
+    const dfp_graph_way way = dfp_graph_ways_from(graph, router)[edge];
 
     if (way.paths == DFP_MAX_LANES) {
         uint64_t total = 0, offset = dfp_hash_pair(router, target);
@@ -165,12 +165,22 @@ uint32_t dfp_graph_hops(const void *self, uint32_t router, uint32_t destination,
                : dfp_graph_way_to(graph, router, last).hops;
 }
 
+void dfp_graph_prefetch(const void *self, uint32_t router, uint32_t destination, dfp_route route)
+{
+    const dfp_graph_topology *graph = self;
+    const uint32_t via = (route.via & ~FELL) - 1;
+    const uint64_t target =
+        dfp_select((via < graph->shape.routers) & (via != router), via, graph->router_of[destination]);
+
+    __builtin_prefetch(dfp_graph_ways_from(graph, router) + graph->routers.items[target].first_edge);
+}
+
 void dfp_graph_next_hops(const void *self, uint32_t router, uint32_t destination, dfp_port_set *ports)
 {
     const dfp_graph_topology *graph = self;
     const dfp_graph_router *at = &graph->routers.items[router];
     const uint32_t edge = graph->routers.items[graph->router_of[destination]].first_edge;
-    const dfp_graph_way way = dfp_graph_way_at(graph, router, edge);
+    const dfp_graph_way way = dfp_graph_ways_from(graph, router)[edge];
     const uint32_t first_port = (uint32_t)at->endpoints;
     uint32_t cable = 0;
 

@@ -58,7 +58,7 @@ static dfp_graph_way way_of(const tally *sum, uint32_t hops)
 
 static dfp_graph_way *ways_from(const search *from, uint32_t router)
 {
-    return from->graph->ways + (size_t)router * from->graph->shape.edge_routers + from->first_edge;
+    return dfp_graph_ways_from(from->graph, router) + from->first_edge;
 }
 
 /* Works out a router's ways to the targets at a distance, from those of its nearer neighbours. */

@@ -19,15 +19,15 @@ struct dfp_graph_way {
     uint64_t cables : 8 * DFP_GRAPH_LISTED_PATHS;
 };
 
-/* A router's entries lie together, as it alone reads most of them. `edge` is the target's `first_edge`. */
-static inline dfp_graph_way dfp_graph_way_at(const dfp_graph_topology *graph, uint32_t router, uint32_t edge)
+/* A router's entries lie together, as it alone reads most of them. They are indexed by the target's `first_edge`. */
+static inline dfp_graph_way *dfp_graph_ways_from(const dfp_graph_topology *graph, uint32_t router)
 {
-    return graph->ways[(size_t)router * graph->shape.edge_routers + edge];
+    return graph->ways + (size_t)router * graph->shape.edge_routers;
 }
 
 static inline dfp_graph_way dfp_graph_way_to(const dfp_graph_topology *graph, uint32_t router, uint32_t target)
 {
-    return dfp_graph_way_at(graph, router, graph->routers.items[target].first_edge);
+    return dfp_graph_ways_from(graph, router)[graph->routers.items[target].first_edge];
 }
 
 /* A cable's number in each byte of a list. */
