@@ -68,10 +68,14 @@ static void find_ways(const search *from, uint32_t router, uint32_t distance)
     const dfp_graph_router *at = &graph->routers.items[router];
     router_state *state = &from->states[router];
     const uint64_t targets = state->at_distance[distance & 1];
+    dfp_graph_way *ways = ways_from(from, router);
+    int64_t most_paths = graph->most_paths, most_rises = graph->most_rises;
     tally sums[TARGETS];
 
-    for (uint64_t left = targets; left; left &= left - 1)
+    for (uint64_t left = targets; left; left &= left - 1) {
         sums[__builtin_ctzll(left)] = (tally){0};
+        __builtin_prefetch(ways + __builtin_ctzll(left), 1);
+    }
     for (uint32_t cable = 0; cable < at[1].first_end - at->first_end; cable++) {
         const uint32_t next = graph->ends[at->first_end + cable].router;
         const router_state *beyond = &from->states[next];
@@ -88,13 +92,15 @@ static void find_ways(const search *from, uint32_t router, uint32_t distance)
     }
     for (uint64_t left = targets; left; left &= left - 1) {
         const int target = __builtin_ctzll(left);
-        const dfp_graph_way way = ways_from(from, router)[target] = way_of(&sums[target], distance);
 
-        if (at->endpoints) {
-            graph->diameter = (uint32_t)dfp_max(graph->diameter, distance);
-            graph->most_paths = (uint32_t)dfp_max(graph->most_paths, way.paths);
-            graph->most_rises = (uint32_t)dfp_max(graph->most_rises, state->rises[target][0]);
-        }
+        ways[target] = way_of(&sums[target], distance);
+        most_paths = dfp_max(most_paths, sums[target].paths);
+        most_rises = dfp_max(most_rises, state->rises[target][0]);
+    }
+    if (at->endpoints) {
+        graph->diameter = (uint32_t)dfp_max(graph->diameter, distance);
+        graph->most_paths = (uint32_t)dfp_min(most_paths, DFP_MAX_LANES);
+        graph->most_rises = (uint32_t)most_rises;
     }
 }
 
