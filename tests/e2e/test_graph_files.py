@@ -230,9 +230,12 @@ def test_one_result_on_any_ranks_and_after_a_checkpoint(sim):
 
 
 def test_an_overloaded_ring_starves_no_source(sim):
-    """Each link carries the traffic of n * n / 8 pairs, and an endpoint sends to n - 1 others."""
+    """Each link carries the traffic of n * n / 8 pairs, and an endpoint sends to n - 1 others. That bounds the
+    load, of which blocking at the inputs costs a little, and serving packets as they come costs most."""
     study = graph(sim, listing(range(16), [(i, (i + 1) % 16) for i in range(16)]))
-    assert sim.run(study, *STEADY, "traffic.load=1")["accepted_load"] == approx(15 / 32, rel=0.05)
+    words, bound = (study, *STEADY, "traffic.load=1"), 15 / 32
+    assert 0.85 * bound < sim.run(*words)["accepted_load"] <= bound
+    assert sim.run(*words, "router.service_order=first-come")["accepted_load"] < bound / 2
 
 
 @pytest.mark.parametrize("routing", ["minimal", "updown"])
