@@ -291,8 +291,9 @@ static void visit_nics(dfp_network *network, void (*visit)(dfp_network *, uint32
 
 static bool has_one_queue(const dfp_model *model)
 {
-    return model->no_traffic && !model->transport->carries_traffic && !model->qos && model->shape.nic_ports == 1 &&
-           !model->transport->picks_planes && !model->shares_vcs && !model->needs.keeps_order;
+    return model->shape.endpoints_per_nic == 1 && !model->transport->carries_traffic && !model->qos &&
+           model->shape.nic_ports == 1 && !model->transport->picks_planes && !model->shares_vcs &&
+           !model->needs.keeps_order;
 }
 
 static void open_nics(dfp_network *network, size_t first_counter)

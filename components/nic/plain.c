@@ -218,7 +218,7 @@ DFP_COLD static void inject_by_arbitration(dfp_network *network, dfp_node *node,
     dfp_nic_wake_at(network, network->scheduler.unit, node, found.wake_ps);
 }
 
-/* What that comes to where the NIC `has_one_queue`, and so nothing to choose. */
+/* What that comes to where the NIC `has_one_queue` and no open-loop traffic, and so nothing to choose. */
 DFP_COLD static void inject_in_order(dfp_network *network, dfp_node *node, int64_t now_ps)
 {
     const dfp_model *model = &network->model;
@@ -247,7 +247,8 @@ static void try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
     if (DFP_UNLIKELY(node->waiting_ports))
         dfp_nic_set_stalled(network, node, false, now_ps);
     if (DFP_UNLIKELY(nic->endpoints->transport || model->needs.keeps_order)) {
-        if (nic->endpoints->transport && network->transports->has_one_queue)
+        if (nic->endpoints->transport && network->transports->has_one_queue &&
+            nic->endpoints->source.due_ps >= DFP_NEVER)
             inject_in_order(network, node, now_ps);
         else
             inject_by_arbitration(network, node, now_ps);

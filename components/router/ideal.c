@@ -172,6 +172,10 @@ DFP_COLD static bool forward(dfp_network *network, dfp_node *router, dfp_packet 
                      !dfp_port_has_credit(model, router, hop.port, vc, packet->bytes) ||
                      !dfp_port_within_horizon(model, link, now_ps)))
         return make_wait(network, router, packet, hop.port, vc, now_ps);
+    if (network->is_plain && !link->waiting_vcs && !(packet->flags & DFP_PACKET_TRACED)) {
+        dfp_router_pass_any(network, router, packet, hop.port, vc, now_ps);
+        return true;
+    }
     int64_t left_ps = dfp_router_commit(network, router, packet, hop.port, vc, now_ps);
     dfp_router_release(network, router, packet, hop.port, now_ps, left_ps);
     return true;

@@ -184,18 +184,22 @@ DFP_INLINE bool dfp_router_can_pass(const dfp_network *network, const dfp_node *
            dfp_packet_is_usual(model, packet);
 }
 
-/* The next function; or without credits, the same for a network that `spares_credits`. */
-DFP_INLINE void dfp_router_forward(dfp_network *network, dfp_node *router, const dfp_link *in, const dfp_packet *packet,
-                                   uint32_t port, uint32_t vc, int64_t now_ps, int64_t freed_ps, bool with_credits)
+/* A packet's times on the links of a hop, as in dfp_passage. */
+typedef struct {
+    int64_t in_wire_ps, wire_ps, arrival_ps;
+} dfp_hop_times;
+
+DFP_INLINE void dfp_router_forward_in(dfp_network *network, dfp_node *router, const dfp_link *in,
+                                      const dfp_packet *packet, uint32_t port, uint32_t vc, dfp_hop_times times,
+                                      int64_t now_ps, int64_t freed_ps, bool with_credits)
 {
     const dfp_model *model = &network->model;
     dfp_link *out = &router->links[port];
     const dfp_passage *by = &network->passages[out->link_type], *from = &network->passages[in->link_type];
     const uint32_t bytes = packet->bytes;
-    const size_t size = bytes != model->packet_bytes;
-    const int64_t head_ps = packet->time_ps - model->router.delay_ps, wire_ps = by->wire_ps[size];
-    const int64_t left_ps = dfp_max(dfp_max(out->free_ps, now_ps) + wire_ps, packet->time_ps + from->wire_ps[size]);
-    const int64_t arrival_ps = left_ps + by->arrival_ps[size];
+    const int64_t head_ps = packet->time_ps - model->router.delay_ps, wire_ps = times.wire_ps;
+    const int64_t left_ps = dfp_max(dfp_max(out->free_ps, now_ps) + wire_ps, packet->time_ps + times.in_wire_ps);
+    const int64_t arrival_ps = left_ps + times.arrival_ps;
 
     freed_ps = freed_ps == DFP_UNSET ? left_ps : freed_ps;
     if (with_credits)
@@ -221,6 +225,18 @@ DFP_INLINE void dfp_router_forward(dfp_network *network, dfp_node *router, const
         dfp_job_count_commit(network, out, packet);
 }
 
+/* The next function; or without credits, the same for a network that `spares_credits`. */
+DFP_INLINE void dfp_router_forward(dfp_network *network, dfp_node *router, const dfp_link *in, const dfp_packet *packet,
+                                   uint32_t port, uint32_t vc, int64_t now_ps, int64_t freed_ps, bool with_credits)
+{
+    const dfp_passage *by = &network->passages[router->links[port].link_type];
+    const size_t size = packet->bytes != network->model.packet_bytes;
+    const dfp_hop_times times = {network->passages[in->link_type].wire_ps[size], by->wire_ps[size],
+                                 by->arrival_ps[size]};
+
+    dfp_router_forward_in(network, router, in, packet, port, vc, times, now_ps, freed_ps, with_credits);
+}
+
 /* Does for such a packet what dfp_router_commit and dfp_router_release do, in two thirds of the instructions. Its input
  * buffer is free from `freed_ps`, or with DFP_UNSET from when it has left. The link's stall must be counted up to now.
  */
@@ -228,6 +244,21 @@ DFP_INLINE void dfp_router_pass(dfp_network *network, dfp_node *router, const df
                                 uint32_t port, uint32_t vc, int64_t now_ps, int64_t freed_ps)
 {
     dfp_router_forward(network, router, in, packet, port, vc, now_ps, freed_ps, true);
+}
+
+/* The same for a packet of any size, whose input buffer is free when it has left. */
+DFP_INLINE void dfp_router_pass_any(dfp_network *network, dfp_node *router, const dfp_packet *packet, uint32_t port,
+                                    uint32_t vc, int64_t now_ps)
+{
+    const dfp_model *model = &network->model;
+    const dfp_link *in = &router->links[dfp_in_port(model, packet)], *out = &router->links[port];
+    const dfp_link_class *from = dfp_class_of(model, in), *by = dfp_class_of(model, out);
+    const int64_t wire_ps = dfp_link_class_ps(by, packet->bytes);
+    const dfp_hop_times times = {from->bits_per_second == by->bits_per_second ? wire_ps
+                                                                              : dfp_link_class_ps(from, packet->bytes),
+                                 wire_ps, by->flight_ps[out->to_nic] - (out->to_nic ? 0 : wire_ps)};
+
+    dfp_router_forward_in(network, router, in, packet, port, vc, times, now_ps, DFP_UNSET, true);
 }
 
 /* Wakes the port when its link comes within the horizon, or after the other events of now if it is. */

@@ -169,7 +169,7 @@ struct dfp_transports {
     dfp_broken_connection broken;
     size_t first_counter;
     uint16_t timer_slot;
-    bool has_one_queue; /* NICs send only jobs' packets, in one traffic class, by one port and on one VC. */
+    bool has_one_queue; /* A NIC has one endpoint, and sends jobs' packets in one class, by one port and VC. */
     dfp_transport_unit units[];
 };
 
