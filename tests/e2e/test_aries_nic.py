@@ -128,6 +128,23 @@ def test_open_loop_packets_are_puts_whose_responses_count_in_no_load_or_latency(
     assert {int(row["vc"]) // 4: row["bytes"] / row["packets"] for row in host if row["packets"]} == {0: 84, 1: 6}
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("traffic.load=0.2",),
+        ("traffic.load=0.9", "link.buffer=2packets"),
+        ("traffic.load=0.4", "nic.outstanding_packets=3", "topology.endpoints_per_nic=3"),
+        ("traffic.load=0.7", "topology.ports_per_nic=1", "routing.algorithm=minimal"),
+    ],
+)
+def test_the_short_way_for_a_lone_packet_does_what_the_general_steps_do(sim, keys):
+    """A run that traces packets takes the general steps."""
+    config = sim.study(NETWORK + "[run]\nwarmup = 0us\nmeasure = 2us\ndrain = 0us\n")
+    short, general = (sim.run(config, *keys, f"output.trace_packets={share}") for share in (0, 0.001))
+    assert short["packets_delivered"] > 1000
+    assert (short["digest"], short["events"]) == (general["digest"], general["events"])
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_mixes_drain_and_do_not_depend_on_the_ranks(sim, seed):
     rng = random.Random(seed)

@@ -104,9 +104,9 @@ static void queue_response(dfp_network *network, const dfp_node *node, dfp_aries
     const uint32_t line = reads ? DFP_ARIES_READS : DFP_ARIES_ACKS;
     dfp_packet *queued = DFP_PUSH(state->unanswered[line]);
 
-    dfp_aries_note_length(state, DFP_ARIES_FIRST_ANSWER + line, state->unanswered[line].count);
     *queued = *request;
     queued->time_ps = state->receiver_free_ps + (reads ? network->model.nic.read_latency_ps : 0);
+    dfp_aries_note_unanswered(state, line);
     dfp_nic_wake_at(network, network->scheduler.unit, node, dfp_max(queued->time_ps, state->sender_free_ps));
 }
 
@@ -237,7 +237,7 @@ void dfp_aries_code_packets(const dfp_network *network, dfp_aries_endpoint *stat
 {
     for (uint32_t line = 0; line < DFP_ARIES_ANSWERS; line++) {
         dfp_code_packets(network, codec, &state->unanswered[line]);
-        dfp_aries_note_length(state, DFP_ARIES_FIRST_ANSWER + line, state->unanswered[line].count);
+        dfp_aries_note_unanswered(state, line);
     }
     for (size_t line = 0; line < DFP_COUNT(state->lost); line++) {
         dfp_code_packets(network, codec, &state->lost[line]);

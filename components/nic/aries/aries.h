@@ -38,6 +38,7 @@ typedef struct {
     uint32_t outstanding;                           /* Requests without a response. */
     uint32_t turn;                                  /* The queue that is asked first. */
     uint32_t non_empty;                             /* A bit for each queue that has a packet. */
+    int64_t first_ack_ps;                           /* When the first of the ACKs may go, if there are any. */
     dfp_packet_queue unanswered[DFP_ARIES_ANSWERS]; /* Requests, with the time from which a response may go. */
     dfp_packet_queue lost[2];                       /* Requests and responses that are to be sent again. */
     /* In a model that `chooses_modes`. */
@@ -50,6 +51,14 @@ typedef struct {
 static inline void dfp_aries_note_length(dfp_aries_endpoint *state, uint32_t queue, size_t count)
 {
     state->non_empty = (state->non_empty & ~(1U << queue)) | (uint32_t)(count != 0) << queue;
+}
+
+/* The same for a queue of unanswered requests, once its first one has its time. */
+static inline void dfp_aries_note_unanswered(dfp_aries_endpoint *state, uint32_t line)
+{
+    dfp_aries_note_length(state, DFP_ARIES_FIRST_ANSWER + line, state->unanswered[line].count);
+    if (line == DFP_ARIES_ACKS && state->unanswered[line].count)
+        state->first_ack_ps = DFP_FRONT(state->unanswered[line])->time_ps;
 }
 
 static inline uint32_t dfp_aries_lost_queue(bool response)

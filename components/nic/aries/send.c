@@ -71,13 +71,13 @@ static int64_t next_packet_ps(const sender *from, uint32_t queue)
 }
 
 /* `lost` is the packet of which this one is a copy, or NULL. */
-static void commit(const sender *from, const output *out, const dfp_packet *made, const dfp_packet *lost)
+DFP_INLINE void commit(const sender *from, const output *out, const dfp_packet *made, const dfp_packet *lost)
 {
     dfp_nic_send(from->network, from->node, out->port, out->vc, made, lost, made->payload, from->now_ps);
     from->state->sender_free_ps = from->now_ps + dfp_aries_pipeline_ps(from->config, dfp_aries_carried_bytes(made));
 }
 
-static void respond(const sender *from, const output *out, uint32_t line)
+DFP_INLINE void respond(const sender *from, const output *out, uint32_t line)
 {
     const dfp_packet *request = DFP_FRONT(from->state->unanswered[line]);
     dfp_packet made = {
@@ -99,7 +99,7 @@ static void respond(const sender *from, const output *out, uint32_t line)
     if (dfp_aries_holds_credit(&from->network->model, request))
         dfp_nic_release(from->network, from->node, request, from->now_ps);
     DFP_DROP_FRONT(from->state->unanswered[line]);
-    dfp_aries_note_length(from->state, DFP_ARIES_FIRST_ANSWER + line, from->state->unanswered[line].count);
+    dfp_aries_note_unanswered(from->state, line);
 }
 
 /* An engine takes its time over each packet, and pauses after each transfer. */
@@ -176,7 +176,7 @@ static void resend(const sender *from, const output *out, bool response)
     dfp_aries_note_length(from->state, dfp_aries_lost_queue(response), from->state->lost[response].count);
 }
 
-static void send_from(const sender *from, const output *out, uint32_t queue)
+DFP_INLINE void send_from(const sender *from, const output *out, uint32_t queue)
 {
     const int64_t payload_bytes = from->network->model.nic.payload_bytes;
 
@@ -263,14 +263,35 @@ DFP_COLD static output output_for_packet(const sender *from, uint32_t queue)
                                                                            : output_for_transport(from, queue);
 }
 
+/* A set of queues in the order in which they are asked. Those before the turn move up a byte, and so come last. */
+static uint32_t line_up(const sender *from, uint32_t queues)
+{
+    const uint32_t before_turn = queues & ((1U << from->state->turn) - 1);
+
+    return (queues - before_turn) | before_turn << CHAR_BIT;
+}
+
+static uint32_t first_in(uint32_t line)
+{
+    return (uint32_t)__builtin_ctz(line) % CHAR_BIT;
+}
+
+/* Without traffic classes. */
+static uint32_t plain_vc_class(const dfp_model *model, uint32_t queue)
+{
+    return RESPONSES >> queue & 1 && model->needs.response_class ? model->needs.response_class : model->injection_class;
+}
+
+static bool is_open(const sender *from, const output *out)
+{
+    return out->has_credit && out->open_ps <= from->now_ps;
+}
+
 /* The queue whose packet can go now, by `taken`; or DFP_ARIES_QUEUES. */
 static uint32_t ready_queue(const sender *from, obstacles *found, output *taken)
 {
-    const uint32_t live = live_queues(from), before_turn = live & ((1U << from->state->turn) - 1);
-
-    /* Those before the turn move up a byte, and so come last. */
-    for (uint32_t line = (live - before_turn) | before_turn << CHAR_BIT; line; line &= line - 1) {
-        const uint32_t queue = (uint32_t)__builtin_ctz(line) % CHAR_BIT;
+    for (uint32_t line = line_up(from, live_queues(from)); line; line &= line - 1) {
+        const uint32_t queue = first_in(line);
         const int64_t ready_ps = dfp_max(next_packet_ps(from, queue), from->state->sender_free_ps);
         output *out = &found->outputs[RESPONSES >> queue & 1];
 
@@ -283,14 +304,9 @@ static uint32_t ready_queue(const sender *from, obstacles *found, output *taken)
 
             *(out = taken) = output_for_packet(&copy, queue);
         } else if (!out->known) {
-            const dfp_model *model = &from->network->model;
-
-            find_output(from,
-                        RESPONSES >> queue & 1 && model->needs.response_class ? model->needs.response_class
-                                                                              : model->injection_class,
-                        false, out);
+            find_output(from, plain_vc_class(&from->network->model, queue), false, out);
         }
-        if (out->has_credit && out->open_ps <= from->now_ps) {
+        if (is_open(from, out)) {
             *taken = *out;
             return queue;
         }
@@ -329,38 +345,19 @@ static int64_t consult_transports(const sender *first)
     return wake_ps;
 }
 
-/* When a NIC next has a packet, whatever its ports allow. */
-DFP_INLINE int64_t next_ready_ps(const sender *from)
-{
-    int64_t ready_ps = DFP_NEVER;
-
-    for (uint32_t live = live_queues(from); live; live &= live - 1)
-        ready_ps = dfp_min(ready_ps, next_packet_ps(from, (uint32_t)__builtin_ctz(live)));
-    return dfp_max(ready_ps, from->state->sender_free_ps);
-}
-
-/* Sends one packet if any can go: that of the NIC that has been idle for longest. `first` is the node's first. Returns
- * whether another may follow now. */
+/* Sends one packet if any can go: that of the NIC that has been idle for longest. `first` is the node's first. */
 static bool send_one(const sender *first, obstacles *found)
 {
     const dfp_aries_endpoint *end = first->state + first->network->model.shape.endpoints_per_nic;
-    const bool has_transport = first->endpoint->transport;
     sender chosen = *first;
     output its_output = {0}, out = {0};
-    uint32_t its_queue = DFP_ARIES_QUEUES, with_packets = 0;
-    int64_t idle_since_ps = INT64_MAX, others_ps = DFP_NEVER;
+    uint32_t its_queue = DFP_ARIES_QUEUES;
+    int64_t idle_since_ps = INT64_MAX;
 
-    *found = (obstacles){.wake_ps = has_transport ? consult_transports(first) : DFP_NEVER};
+    *found = (obstacles){.wake_ps = first->endpoint->transport ? consult_transports(first) : DFP_NEVER};
     for (sender from = *first; from.state < end; from.state++, from.endpoint++) {
-        const int64_t ready_ps = next_ready_ps(&from);
-
-        if (ready_ps > from.now_ps) {
-            others_ps = dfp_min(others_ps, ready_ps);
-            continue;
-        }
         const uint32_t queue = ready_queue(&from, found, &out);
 
-        with_packets++;
         if (queue < DFP_ARIES_QUEUES && from.state->sender_free_ps < idle_since_ps) {
             idle_since_ps = from.state->sender_free_ps;
             chosen.state = from.state;
@@ -369,28 +366,26 @@ static bool send_one(const sender *first, obstacles *found)
             its_output = out;
         }
     }
-    found->wake_ps = dfp_min(found->wake_ps, others_ps);
     if (its_queue == DFP_ARIES_QUEUES)
         return false;
     send_from(&chosen, &its_output, its_queue);
-    if (has_transport || with_packets > 1 || chosen.state->sender_free_ps <= chosen.now_ps)
-        return true;
-    found->wake_ps = dfp_min(others_ps, next_ready_ps(&chosen));
-    found->lacks_credit = false;
-    return false;
+    return true;
 }
 
-void dfp_aries_try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
+DFP_INLINE sender first_sender(dfp_network *network, dfp_node *node, int64_t now_ps, bool has_direct_traffic)
 {
-    const dfp_model *model = &network->model;
-    dfp_nic *nic = node->queues;
-    const sender first = {network,
-                          node,
-                          model->nic.self,
-                          nic->endpoints,
-                          dfp_nic_state(model, node),
-                          now_ps,
-                          model->transport->carries_traffic ? 0 : 1U << DFP_ARIES_OPEN_LOOP};
+    return (sender){network,
+                    node,
+                    network->model.nic.self,
+                    ((dfp_nic *)node->queues)->endpoints,
+                    dfp_nic_state(&network->model, node),
+                    now_ps,
+                    (uint32_t)has_direct_traffic << DFP_ARIES_OPEN_LOOP};
+}
+
+DFP_COLD static void send_all(dfp_network *network, dfp_node *node, int64_t now_ps)
+{
+    const sender first = first_sender(network, node, now_ps, !network->model.transport->carries_traffic);
     obstacles found;
 
     if (node->waiting_ports)
@@ -400,4 +395,72 @@ void dfp_aries_try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
     if (found.lacks_credit)
         dfp_nic_set_stalled(network, node, true, now_ps);
     dfp_nic_wake_at(network, network->scheduler.unit, node, found.wake_ps);
+}
+
+/* When a NIC that has only ACKs and open-loop requests to send next has each. */
+static int64_t next_ack_ps(const sender *from)
+{
+    return (int64_t)dfp_select(from->state->non_empty, (uint64_t)from->state->first_ack_ps, DFP_NEVER);
+}
+
+static int64_t next_request_ps(const sender *from)
+{
+    return from->state->outstanding < from->config->most_outstanding ? from->endpoint->source.due_ps : DFP_NEVER;
+}
+
+DFP_INLINE int64_t next_ready_ps(const sender *from)
+{
+    return dfp_max(dfp_min(next_ack_ps(from), next_request_ps(from)), from->state->sender_free_ps);
+}
+
+DFP_INLINE bool send_if_open(const sender *from, uint32_t queue)
+{
+    output out = {0};
+
+    find_output(from, plain_vc_class(&from->network->model, queue), false, &out);
+    if (!is_open(from, &out))
+        return false;
+    send_from(from, &out, queue);
+    return true;
+}
+
+/* Under open-loop traffic, a node mostly wakes for one NIC's packet, and finds a port open. This does what send_all
+ * would do then. In any other case it does nothing, and returns false. */
+DFP_INLINE bool send_lone_packet(dfp_network *network, dfp_node *node, int64_t now_ps)
+{
+    const sender first = first_sender(network, node, now_ps, true);
+    sender from = first;
+    uint32_t non_empty = 0, ready_count = 0, ready_index = 0;
+    int64_t others_ps = DFP_NEVER;
+
+    for (uint32_t i = 0; i < network->model.shape.endpoints_per_nic; i++, from.state++, from.endpoint++) {
+        const int64_t ready_ps = next_ready_ps(&from), if_ready = -(int64_t)(ready_ps <= now_ps); /* A mask. */
+
+        non_empty |= from.state->non_empty;
+        ready_count -= (uint32_t)if_ready;
+        ready_index |= i & (uint32_t)if_ready;
+        others_ps = dfp_min(others_ps, ready_ps | (DFP_NEVER & if_ready));
+    }
+    if (ready_count != 1 || non_empty & ~(1U << DFP_ARIES_ACKS))
+        return false;
+    from.state = first.state + ready_index;
+    from.endpoint = first.endpoint + ready_index;
+    const uint32_t due = (uint32_t)(next_ack_ps(&from) <= now_ps) << DFP_ARIES_ACKS |
+                         (uint32_t)(next_request_ps(&from) <= now_ps) << DFP_ARIES_OPEN_LOOP;
+
+    if (!(first_in(line_up(&from, due)) == DFP_ARIES_ACKS ? send_if_open(&from, DFP_ARIES_ACKS)
+                                                          : send_if_open(&from, DFP_ARIES_OPEN_LOOP)))
+        return false;
+    dfp_nic_wake_at(network, network->scheduler.unit, node, dfp_min(others_ps, next_ready_ps(&from)));
+    return true;
+}
+
+/* A run that watches packets takes the general steps, so comparing it with one that does not compares the two ways. */
+void dfp_aries_try_inject(dfp_network *network, dfp_node *node, int64_t now_ps)
+{
+    const dfp_model *model = &network->model;
+
+    if (((dfp_nic *)node->queues)->endpoints->transport || node->waiting_ports || model->qos ||
+        model->needs.keeps_order || model->recording.watches_packets || !send_lone_packet(network, node, now_ps))
+        send_all(network, node, now_ps);
 }

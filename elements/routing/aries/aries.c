@@ -63,9 +63,9 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     if (model->topology != &dfp_topology_cray_xc)
         return DFP_REFUSE(error, "routing.algorithm", "aries routing needs topology.type = cray_xc, not %s",
                           model->topology->element.name);
-    config->low_bias_bytes = dfp_buffer_bytes(config->low_bias, model->packet_bytes);
-    config->high_bias_bytes = dfp_buffer_bytes(config->high_bias, model->packet_bytes);
-    config->bias_per_hop_bytes = dfp_buffer_bytes(config->bias_per_hop, model->packet_bytes);
+    config->biases[DFP_ARIES_ADAPTIVE_2].bytes = dfp_buffer_bytes(config->low_bias, model->packet_bytes);
+    config->biases[DFP_ARIES_ADAPTIVE_3].bytes = dfp_buffer_bytes(config->high_bias, model->packet_bytes);
+    config->biases[DFP_ARIES_ADAPTIVE_1].bytes_per_router = dfp_buffer_bytes(config->bias_per_hop, model->packet_bytes);
     config->local_hop_bytes = hop_bytes(config, green);
     config->blue_hop_bytes = hop_bytes(config, &model->classes[DFP_XC_BLUE_CLASS]);
     *needs = (dfp_routing_needs){

@@ -10,7 +10,8 @@ enum {
     DFP_ARIES_ADAPTIVE_3,
     DFP_ARIES_MIN_HASH,
     DFP_ARIES_NMIN_HASH,
-    DFP_ARIES_IN_ORDER
+    DFP_ARIES_IN_ORDER,
+    DFP_ARIES_MODES
 };
 enum { DFP_ARIES_MINIMAL_CHOICES, DFP_ARIES_DETOUR_CHOICES, DFP_ARIES_GLOBAL_DETOUR_CHOICES };
 enum { DFP_ARIES_ACROSS_GROUP = 2 }; /* The local hops assumed for a leg whose end is not chosen yet. */
@@ -21,17 +22,15 @@ typedef struct {
     double latency_weight;
     int64_t snapshot_ps;
 
-    int64_t low_bias_bytes, high_bias_bytes, bias_per_hop_bytes;
+    struct {
+        int64_t bytes, bytes_per_router;
+    } biases[DFP_ARIES_MODES]; /* By mode. */
     int64_t local_hop_bytes, blue_hop_bytes;
 } dfp_aries_routing;
 
 static inline int64_t dfp_aries_bias_bytes(const dfp_aries_routing *config, int mode, uint32_t hops)
 {
-    if (mode == DFP_ARIES_ADAPTIVE_1)
-        return config->bias_per_hop_bytes * (hops + 1);
-    return mode == DFP_ARIES_ADAPTIVE_2   ? config->low_bias_bytes
-           : mode == DFP_ARIES_ADAPTIVE_3 ? config->high_bias_bytes
-                                          : 0;
+    return config->biases[mode].bytes + config->biases[mode].bytes_per_router * (hops + 1);
 }
 
 dfp_hop dfp_aries_choose(const void *self, const dfp_view *view, dfp_packet *packet);

@@ -18,15 +18,13 @@ enum {
     DFP_ARIES_TURNED = 32,   /* It may not turn, or not again, in this group. */
 };
 
-/* A packet at a router. */
+/* A packet at a router. What follows from these is worked out where it is needed, since most hops need little of it. */
 typedef struct {
     const dfp_cray_xc *net;
-    uint32_t router, local; /* The latter is counted within the group. */
-    dfp_xc_place here, target;
+    const dfp_packet *packet;
+    const dfp_xc_place *here, *target;
+    uint32_t router;
     uint32_t came_by; /* Green or black; or the host's class if the packet has just entered the group. */
-    bool is_outbound; /* It started in this group, and is for another. */
-    bool may_stray;   /* It can take a green or black hop that leads anywhere, and turn afterwards. */
-    bool has_strayed; /* Its last hop was one. */
 } dfp_aries_position;
 
 typedef enum {
@@ -42,25 +40,17 @@ typedef struct {
     dfp_aries_aim aim;
 } dfp_aries_move;
 
-DFP_INLINE dfp_aries_position dfp_aries_locate(const dfp_cray_xc *net, uint32_t router, uint32_t in_port,
+/* `in_colour` is the class of the link by which the packet came. */
+DFP_INLINE dfp_aries_position dfp_aries_locate(const dfp_cray_xc *net, uint32_t router, uint32_t in_colour,
                                                const dfp_packet *packet)
 {
-    const dfp_xc_place here = dfp_xc_place_of(net, router);
-    const dfp_xc_place target = dfp_xc_place_of(net, dfp_xc_router_of(net, packet->destination));
-    const uint32_t came_by = in_port < net->first_blue_port ? dfp_xc_class_of(net, in_port) : DFP_HOST_CLASS;
-    const bool is_outbound = !packet->route.stage && here.group != target.group;
-    const bool may_turn = !is_outbound && !(packet->mark & DFP_ARIES_TURNED);
-
     return (dfp_aries_position){
         .net = net,
+        .packet = packet,
+        .here = &net->places[router],
+        .target = &net->places[dfp_xc_router_of(net, packet->destination)],
         .router = router,
-        .local = router - here.group * net->group_routers,
-        .here = here,
-        .target = target,
-        .came_by = came_by,
-        .is_outbound = is_outbound,
-        .may_stray = may_turn && came_by != DFP_XC_BLACK_CLASS,
-        .has_strayed = may_turn && came_by != DFP_HOST_CLASS && !(packet->mark & DFP_ARIES_PLANNED),
+        .came_by = in_colour * (in_colour != DFP_XC_BLUE_CLASS),
     };
 }
 
@@ -69,65 +59,91 @@ static inline uint32_t dfp_aries_local(const dfp_cray_xc *net, dfp_xc_place plac
     return place.chassis * net->columns + place.column;
 }
 
+static inline bool dfp_aries_is_in_last_group(const dfp_aries_position *at)
+{
+    return at->here->group == at->target->group;
+}
+
+/* It started in this group, and is for another. */
+static inline bool dfp_aries_is_outbound(const dfp_aries_position *at)
+{
+    return !at->packet->route.stage && !dfp_aries_is_in_last_group(at);
+}
+
+static inline bool dfp_aries_may_turn(const dfp_aries_position *at)
+{
+    return !dfp_aries_is_outbound(at) && !(at->packet->mark & DFP_ARIES_TURNED);
+}
+
+/* It can take a green or black hop that leads anywhere, and turn afterwards. */
+static inline bool dfp_aries_may_stray(const dfp_aries_position *at)
+{
+    return dfp_aries_may_turn(at) && at->came_by != DFP_XC_BLACK_CLASS;
+}
+
+/* Its last hop was one. */
+static inline bool dfp_aries_has_strayed(const dfp_aries_position *at)
+{
+    return dfp_aries_may_turn(at) && at->came_by != DFP_HOST_CLASS && !(at->packet->mark & DFP_ARIES_PLANNED);
+}
+
 /* Whether the packet can get to a router of its group without turning. */
 static inline bool dfp_aries_is_ahead(const dfp_aries_position *at, dfp_xc_place goal)
 {
-    return at->came_by == DFP_HOST_CLASS ||
-           (goal.column == at->here.column && (at->came_by == DFP_XC_GREEN_CLASS || goal.chassis == at->here.chassis));
+    return at->came_by == DFP_HOST_CLASS || (goal.column == at->here->column &&
+                                             (at->came_by == DFP_XC_GREEN_CLASS || goal.chassis == at->here->chassis));
 }
 
 /* Whether it may make for a router in order to leave the group there. */
 static inline bool dfp_aries_may_exit_at(const dfp_aries_position *at, dfp_xc_place goal)
 {
-    return at->has_strayed || dfp_aries_is_ahead(at, goal);
+    return dfp_aries_is_ahead(at, goal) || dfp_aries_has_strayed(at);
 }
 
 /* The first neighbour on the way to another router of the group. */
 static inline dfp_xc_place dfp_aries_step(const dfp_aries_position *at, dfp_xc_place goal)
 {
-    return (dfp_xc_place){goal.group, goal.column == at->here.column ? goal.chassis : at->here.chassis, goal.column};
+    return (dfp_xc_place){goal.group, goal.column == at->here->column ? goal.chassis : at->here->chassis, goal.column};
 }
 
 static inline dfp_xc_ports dfp_aries_ports_to(const dfp_aries_position *at, dfp_xc_place neighbour)
 {
-    return neighbour.column != at->here.column ? dfp_xc_green_ports(at->net, at->here.column, neighbour.column)
-                                               : dfp_xc_black_ports(at->net, at->here.chassis, neighbour.chassis);
+    return neighbour.column != at->here->column ? dfp_xc_green_ports(at->net, at->here->column, neighbour.column)
+                                                : dfp_xc_black_ports(at->net, at->here->chassis, neighbour.chassis);
 }
 
 /* The router's blue ports to the destination's group, or else those to others, as bits from its first blue port. */
 static inline uint64_t dfp_aries_blue_ports(const dfp_aries_position *at, dfp_aries_aim aim)
 {
-    const uint64_t direct = dfp_xc_blue_ports_to(at->net, at->router, at->target.group);
+    const uint64_t direct = dfp_xc_blue_ports_to(at->net, at->router, at->target->group);
 
     return aim == DFP_ARIES_ONWARD ? direct : at->net->sites[at->router].cabled & ~direct;
 }
 
 static inline dfp_hop dfp_aries_hop(const dfp_model *model, const dfp_packet *packet, uint32_t port)
 {
-    uint32_t first_class = packet->flags & DFP_PACKET_RESPONSE ? model->needs.response_class : 0;
+    const uint32_t is_response = (packet->flags & DFP_PACKET_RESPONSE) / DFP_PACKET_RESPONSE;
 
-    return (dfp_hop){(uint16_t)port, (uint16_t)(first_class + packet->route.stage)};
+    return (dfp_hop){(uint16_t)port, (uint16_t)(is_response * model->needs.response_class + packet->route.stage)};
 }
 
-/* Makes a move to another router. */
+/* Makes a move to another router, by a link of this colour. */
 DFP_INLINE dfp_hop dfp_aries_take(const dfp_model *model, const dfp_aries_position *at, dfp_packet *packet,
-                                  dfp_aries_move move)
+                                  dfp_aries_move move, uint32_t colour)
 {
-    const uint32_t colour = dfp_xc_class_of(at->net, move.port);
     const bool turns = colour <= at->came_by, leaves = colour == DFP_XC_BLUE_CLASS;
-    const bool plans = !leaves && move.aim != DFP_ARIES_STRAY;
     const uint32_t stage = packet->route.stage + turns + leaves;
-    uint32_t mark = packet->mark & DFP_ARIES_MODE_BITS;
+    const uint32_t plan =
+        move.aim == DFP_ARIES_STRAY ? 0 : DFP_ARIES_PLANNED | (move.aim == DFP_ARIES_TO_THIRD ? DFP_ARIES_SIDEWAYS : 0);
+    const uint32_t if_it_stays = (uint32_t)leaves - 1; /* A mask. */
+    const bool has_turned = turns | (stage == DFP_ARIES_CLASSES - 1);
     dfp_hop hop = dfp_aries_hop(model, packet, move.port);
 
-    if (turns || stage == DFP_ARIES_CLASSES - 1 || (!leaves && packet->mark & DFP_ARIES_TURNED))
-        mark |= DFP_ARIES_TURNED;
-    if (plans)
-        mark |= DFP_ARIES_PLANNED | (move.aim == DFP_ARIES_TO_THIRD ? DFP_ARIES_SIDEWAYS : 0);
-    if (move.aim == DFP_ARIES_STRAY || (leaves && move.aim == DFP_ARIES_TO_THIRD))
+    if (move.aim == DFP_ARIES_STRAY || (move.aim == DFP_ARIES_TO_THIRD && leaves))
         packet->flags |= DFP_PACKET_NONMINIMAL;
-    packet->mark = (uint8_t)mark;
-    dfp_route_store(&packet->route, plans ? move.goal : 0, 0, 0, stage, 0);
+    packet->mark = (uint8_t)((packet->mark & DFP_ARIES_MODE_BITS) | has_turned * DFP_ARIES_TURNED |
+                             (((packet->mark & DFP_ARIES_TURNED) | plan) & if_it_stays));
+    dfp_route_store(&packet->route, plan ? move.goal & if_it_stays : 0, 0, 0, stage, 0);
     hop.vc_class += turns;
     return hop;
 }

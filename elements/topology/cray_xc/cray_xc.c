@@ -84,7 +84,6 @@ static bool number_ports(dfp_cray_xc *net, dfp_error *error)
     net->first_blue_port = (uint32_t)blue;
     net->group_routers = net->chassis * net->columns;
     net->by_group_routers = dfp_divider_of(net->group_routers);
-    net->by_columns = dfp_divider_of(net->columns);
     net->by_router_endpoints = dfp_divider_of(net->nics * net->nic_endpoints);
     net->by_nic_endpoints = dfp_divider_of(net->nic_endpoints);
     return true;
@@ -100,8 +99,10 @@ static bool make_room(dfp_cray_xc *net, dfp_error *error)
     net->routers = (uint32_t)routers;
     net->ends = DFP_NEW(dfp_xc_end, routers * net->blue_ports);
     net->sites = DFP_NEW(dfp_xc_site, routers);
+    net->places = DFP_NEW(dfp_xc_place, routers);
     for (uint32_t router = 0; router < routers; router++)
-        net->sites[router].place = dfp_xc_place_in(net, router / net->group_routers, router % net->group_routers);
+        net->places[router] = (dfp_xc_place){router / net->group_routers, router % net->group_routers / net->columns,
+                                             router % net->columns};
     return true;
 }
 

@@ -47,9 +47,8 @@ typedef struct {
 
 enum { DFP_XC_GROUP_BINS = 16 };
 
-/* A router's place and its blue ports, at a glance. Bit i of a set stands for port first_blue_port + i. */
+/* A router's blue ports, at a glance. Bit i of a set stands for port first_blue_port + i. */
 typedef struct {
-    dfp_xc_place place;
     uint64_t cabled;
     uint64_t by_group[DFP_XC_GROUP_BINS]; /* By the group that they lead to, modulo the number of bins. */
 } dfp_xc_site;
@@ -68,7 +67,7 @@ typedef struct {
     uint32_t first_green_port, first_black_port, first_blue_port;
     uint32_t fewest_lanes,
         most_lanes; /* Blue links between two groups: never none, and equal unless read from a file. */
-    dfp_divider by_group_routers, by_columns, by_router_endpoints, by_nic_endpoints;
+    dfp_divider by_group_routers, by_router_endpoints, by_nic_endpoints;
 
     /* The least common multiple of green_links, black_links and nic_ports, and each number below it modulo those. */
     uint32_t spread;
@@ -77,7 +76,8 @@ typedef struct {
     } picks[DFP_XC_MAX_SPREAD];
 
     dfp_xc_end *ends;     /* By router * blue_ports + port - first_blue_port. */
-    dfp_xc_site *sites;   /* By router. */
+    dfp_xc_place *places; /* By router. */
+    dfp_xc_site *sites;   /* Likewise. */
     dfp_xc_link *links;   /* By own group, far group, router and port; so each link is here twice. */
     uint32_t *first_link; /* By own group * groups + far group, and one more. */
 
@@ -114,14 +114,12 @@ static inline uint32_t dfp_xc_chassis_in(const dfp_cray_xc *net, uint32_t group)
 /* Of a router that is counted within its group. */
 static inline dfp_xc_place dfp_xc_place_in(const dfp_cray_xc *net, uint32_t group, uint32_t local)
 {
-    uint32_t chassis = dfp_divide(local, &net->by_columns);
-
-    return (dfp_xc_place){group, chassis, local - chassis * net->columns};
+    return (dfp_xc_place){group, net->places[local].chassis, net->places[local].column};
 }
 
 static inline dfp_xc_place dfp_xc_place_of(const dfp_cray_xc *net, uint32_t router)
 {
-    return net->sites[router].place;
+    return net->places[router];
 }
 
 static inline uint32_t dfp_xc_router_at(const dfp_cray_xc *net, dfp_xc_place place)

@@ -98,6 +98,7 @@ static void release(void *self)
     dfp_cray_xc *net = self;
 
     free(net->ends);
+    free(net->places);
     free(net->sites);
     free(net->links);
     free(net->first_link);

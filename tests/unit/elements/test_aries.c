@@ -215,6 +215,11 @@ START_TEST(only_adaptive_1_grows_its_bias)
 }
 END_TEST
 
+static int64_t green_load(const dfp_view *view, uint32_t port)
+{
+    return dfp_aries_port_load(view, port, DFP_XC_GREEN_CLASS, dfp_aries_used_bytes(view, port, false));
+}
+
 START_TEST(credits_count_only_beyond_a_round_trip)
 {
     bench at;
@@ -225,11 +230,11 @@ START_TEST(credits_count_only_beyond_a_round_trip)
     int32_t *used = &view.node->used_bytes[dfp_channel(at.model, port, 2)];
 
     *used = ROUND_TRIP_BYTES - 1;
-    ck_assert_int_eq(dfp_aries_port_load(&view, port), 0);
+    ck_assert_int_eq(green_load(&view, port), 0);
     *used = ROUND_TRIP_BYTES + 300;
-    ck_assert_double_eq_tol((double)dfp_aries_port_load(&view, port), 300, 1.5);
+    ck_assert_double_eq_tol((double)green_load(&view, port), 300, 1.5);
     view.now_ps = 1000 * NS; /* The link has long been idle, so nothing is in flight. */
-    ck_assert_int_eq(dfp_aries_port_load(&view, port), *used);
+    ck_assert_int_eq(green_load(&view, port), *used);
     tear_down(&at);
 }
 END_TEST
