@@ -92,6 +92,26 @@ def test_the_same_bits_at_any_rank_count(sim, variant):
     assert_same_results(sim.folder / "one.h5", sim.folder / "three.h5")
 
 
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "traffic.load=0.7",
+        "traffic.load=0.7 router.speedup=1 router.arbitration=oldest",
+        "traffic.load=0.7 router.speedup=1.3 router.iterations=2 link.local.latency=10.5ns",
+        "traffic.load=0.3 router.speedup=4 link.buffer=3packets router.output_buffer=1packets",
+        "traffic.load=0.4 link.local.bandwidth=48GB/s job.a.workload=alltoall job.a.size=100B job.a.iterations=1",
+        "traffic.load=0.9 topology.groups=1 topology.routers_per_group=1 topology.endpoints_per_router=90",
+    ],
+)
+def test_the_short_ways_decide_as_the_allocator_does(sim, keys):
+    """A traced packet goes through every stage. This routing shows any change in the order of packets."""
+    study = [SMALL, CROSSBAR, "routing.algorithm=ugal", "routing.bias=0packets", *keys.split()]
+    study += ["run.warmup=0us", "run.measure=400ns", "run.drain=0us"]
+    short, staged = sim.run(*study), sim.run(*study, "output.trace_packets=1", out="traced.h5")
+    assert short["packets_delivered"] > 400
+    assert (short["digest"], short["events"]) == (staged["digest"], staged["events"])
+
+
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_one_packet_buffers_drain(sim, variant):
     study = [SMALL, CROSSBAR, *variant, "routing.algorithm=valiant", "link.buffer=1packets", "traffic.load=1"]

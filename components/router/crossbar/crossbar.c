@@ -1,7 +1,7 @@
 /* The crossbar router: input queues, and a switch of finite speed between them and the outputs. This file has its keys
  * and its events. */
-#include "components/router/crossbar/bypass.h"
 #include "components/router/crossbar/offers.h"
+#include "components/router/crossbar/switch.h"
 
 static const dfp_param params[] = {
     {"speedup", DFP_REAL, offsetof(dfp_crossbar_config, speedup), "2",
@@ -102,13 +102,22 @@ DFP_COLD static void queue_packet(dfp_scheduler *scheduler, dfp_event *event)
     leave(&bar);
 }
 
+DFP_COLD static void wake_now(dfp_scheduler *scheduler, dfp_event *event)
+{
+    dfp_crossbar bar = enter(scheduler, event);
+
+    dfp_crossbar_wake(&bar, bar.now_ps);
+    leave(&bar);
+}
+
 static void on_packet(dfp_scheduler *scheduler, dfp_event *event)
 {
     if (DFP_LIKELY(dfp_network_of(scheduler)->nodes[event->component].queues)) {
         dfp_crossbar bar = enter(scheduler, event);
 
         if (DFP_LIKELY(dfp_crossbar_hold(&bar, (dfp_packet *)event))) {
-            leave(&bar);
+            if (bar.state->timer_ps > bar.now_ps)
+                wake_now(scheduler, event);
             return;
         }
     }
@@ -157,9 +166,12 @@ static void on_timer(dfp_scheduler *scheduler, dfp_event *event)
     if (DFP_UNLIKELY(bar.state->opened.count))
         dfp_crossbar_make_offers(bar); /* Heads that have waited go before new ones. */
     dfp_crossbar_route_heads(&bar);
-    dfp_crossbar_take_arrivals(&bar);
+    const dfp_crossbar_contests contests = dfp_crossbar_take_arrivals(&bar);
+
     dfp_crossbar_grant(&bar);
-    dfp_crossbar_allocate(&bar);
+    dfp_crossbar_send_leaders(&bar, contests.leaders);
+    if (bar.state->granted.count > contests.losers)
+        dfp_crossbar_allocate(&bar);
     if (DFP_UNLIKELY(bar.state->opened.count) && dfp_crossbar_make_offers(bar))
         dfp_crossbar_wake(&bar, bar.now_ps);
     leave(&bar);

@@ -4,7 +4,7 @@
  * there, and then contends for the switch. Arrivals and credits only note what happened; the router decides in a timer,
  * which runs after all other events of its time and so sees them together.
  *
- * The stages are in inputs.h, grants.h, switch.h, outputs.h, bypass.h and offers.h, which only crossbar.c includes: a
+ * The stages are in inputs.h, grants.h, outputs.h, bypass.h, switch.h and offers.h, which only crossbar.c includes: a
  * packet takes a dozen small steps through them, and calls would cost more than the steps. */
 #pragma once
 
@@ -81,6 +81,12 @@ typedef struct {
     uint32_t buffered_vcs;
     uint32_t queues;          /* Of its input. */
     uint32_t nominee, winner; /* Within one round of allocation: its choice as an input, and as an output. */
+
+    /* For bypass.h. */
+    int32_t buffer_bytes; /* Its link's. */
+    uint64_t leader_bit;  /* Of the arrival that last led the contest for its output. */
+    uint32_t rate_rank;   /* How many link types are slower than its own. */
+    bool has_follower;    /* One in that contest did not find its VC open. */
 } dfp_crossbar_port;
 
 typedef DFP_ARRAY(uint32_t) dfp_crossbar_list;
@@ -95,8 +101,9 @@ enum { DFP_CROSSBAR_HELD = UINT16_MAX - 1, DFP_CROSSBAR_NO_CHANNEL = UINT16_MAX 
 /* A packet that has just come to an idle input VC. It stays in its event until the router's timer of the same time. */
 typedef struct {
     dfp_packet *packet;
-    uint16_t in_port;
-    dfp_crossbar_way way;
+    uint16_t in, out; /* Channels. */
+    uint16_t in_port, out_port, out_vc;
+    bool open; /* As in dfp_crossbar_way. */
 } dfp_crossbar_arrival;
 
 /* A router's `queues`, made when its first packet comes. */
@@ -109,11 +116,12 @@ typedef struct {
     uint32_t buffered_packets;
     dfp_crossbar_list unrouted, granted; /* Queues, by how long they have been so. */
     dfp_crossbar_list requested;         /* Output channels that have a line. */
-    dfp_crossbar_list nominating;        /* Within one round of allocation: input ports. */
+    uint32_t *nominating;                /* Within one round of allocation: input ports. Room for all. */
     dfp_crossbar_list opened;            /* Until the timer of the same time: ports that may have opened. */
     dfp_crossbar_arrival *arrivals;      /* Room for one from each port. */
     uint32_t arrival_count;
     int64_t timer_ps;
+    int64_t patience_ps; /* After so long, a granted head is starving. */
 } dfp_crossbar_state;
 
 dfp_crossbar_state *dfp_crossbar_create(const dfp_model *model, const dfp_node *router);
@@ -135,7 +143,7 @@ typedef struct {
     dfp_crossbar_queue *queues;
     dfp_crossbar_channel *channels;
     dfp_crossbar_port *ports;
-    const dfp_link *links;
+    dfp_link *links;
     const dfp_services *qos;
     size_t stride;
     uint32_t vc_shift;
@@ -186,6 +194,22 @@ static inline uint32_t dfp_crossbar_port_of(const dfp_crossbar *bar, uint32_t ch
 static inline uint32_t dfp_crossbar_class_of(const dfp_crossbar *bar, const dfp_crossbar_queue *queue)
 {
     return bar->qos->of_vc[dfp_crossbar_vc_of(bar, queue->in)];
+}
+
+/* How long a packet takes on its input link, on its output link, and in the switch. */
+typedef struct {
+    int64_t in_ps, out_ps, switch_ps;
+} dfp_crossbar_times;
+
+DFP_INLINE dfp_crossbar_times dfp_crossbar_times_of(const dfp_crossbar *bar, const dfp_crossbar_queue *queue)
+{
+    const dfp_link_class *in = dfp_class_of(bar->model, &bar->links[queue->in_port]);
+    const dfp_link_class *out = dfp_class_of(bar->model, &bar->links[queue->out_port]), *pace = &bar->config->pace;
+
+    if (DFP_LIKELY(queue->bytes == bar->model->packet_bytes))
+        return (dfp_crossbar_times){in->usual_ps[0], out->usual_ps[0], pace->usual_ps[0]};
+    return (dfp_crossbar_times){dfp_link_class_ps(in, queue->bytes), dfp_link_class_ps(out, queue->bytes),
+                                dfp_link_class_ps(pace, queue->bytes)};
 }
 
 /* A contender before an arbiter. */

@@ -8,19 +8,16 @@
 
 DFP_INLINE void grant_to(dfp_crossbar *bar, uint32_t index)
 {
-    const dfp_model *model = bar->model;
     dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
     dfp_crossbar_channel *output = &bar->channels[queue->out];
     const dfp_packet *packet = dfp_crossbar_front(bar, &queue->packets);
-    const dfp_link *in = &bar->links[queue->in_port];
-    const dfp_link *out = &bar->links[queue->out_port];
+    const dfp_crossbar_times times = dfp_crossbar_times_of(bar, queue);
     /* Cut-through: onto a faster link the head must wait, or the tail would leave before it came. */
-    int64_t ready_ps = packet->time_ps + dfp_link_class_ps(dfp_class_of(model, in), packet->bytes) -
-                       dfp_link_class_ps(dfp_class_of(model, out), packet->bytes);
+    const int64_t ready_ps = packet->time_ps + times.in_ps - times.out_ps;
 
     queue->stage = DFP_CROSSBAR_GRANTED;
     queue->ready_ps = dfp_max(dfp_max(ready_ps, output->next_grant_ps), bar->now_ps);
-    output->granted_bytes += (int32_t)packet->bytes;
+    output->granted_bytes += (int32_t)queue->bytes;
     output->turn = queue->in + 1U;
     *DFP_PUSH(bar->state->granted) = index;
 }
@@ -56,7 +53,8 @@ DFP_INLINE uint32_t take_from_line(dfp_crossbar *bar, dfp_crossbar_channel *outp
 {
     uint32_t *best = &output->first_in_line;
 
-    for (uint32_t *place = best; *place; place = &dfp_crossbar_queue_at(bar, *place)->next_in_line)
+    for (uint32_t *place = &dfp_crossbar_queue_at(bar, *best)->next_in_line; *place;
+         place = &dfp_crossbar_queue_at(bar, *place)->next_in_line)
         if (dfp_crossbar_beats(bar, bid_of(bar, *place), bid_of(bar, *best), output->turn))
             best = place;
     uint32_t index = *best;
@@ -123,8 +121,7 @@ DFP_INLINE void dfp_crossbar_end_grant(dfp_crossbar *bar, uint32_t index, int64_
 
     output->granted_bytes -= (int32_t)queue->bytes;
     output->next_grant_ps = next_ps;
-    if (output->promised_to == index)
-        output->promised_to = 0;
+    output->promised_to = (uint32_t)dfp_select(output->promised_to == index, 0, output->promised_to);
     if (output->first_in_line)
         dfp_crossbar_wake(bar, next_ps);
 }

@@ -3,6 +3,24 @@
 
 #include "components/router/crossbar/crossbar.h"
 
+/* Does as dfp_port_add_waiting, for a packet that leaves a link whose stall has been counted. Whether others go on
+ * waiting is hard to foresee, so there is no branch. */
+DFP_INLINE void dfp_crossbar_end_wait(const dfp_crossbar *bar, uint32_t port, uint32_t vc, uint32_t bytes)
+{
+    dfp_link *link = &bar->links[port];
+    const uint32_t is_last = !(bar->router->waiting_bytes[dfp_crossbar_channel_of(bar, port, vc)] -= (int32_t)bytes);
+
+    link->waiting_bytes -= (int32_t)bytes;
+    link->waiting_vcs ^= is_last << vc;
+    bar->router->waiting_ports -= !link->waiting_vcs;
+}
+
+DFP_INLINE void stop_waiting(const dfp_crossbar *bar, uint32_t port, uint32_t vc, uint32_t bytes)
+{
+    dfp_port_count_stall(bar->network, &bar->links[port], bar->now_ps);
+    dfp_crossbar_end_wait(bar, port, vc, bytes);
+}
+
 /* When the link comes within the horizon. */
 DFP_INLINE int64_t link_open_ps(const dfp_crossbar *bar, uint32_t port)
 {
@@ -11,7 +29,7 @@ DFP_INLINE int64_t link_open_ps(const dfp_crossbar *bar, uint32_t port)
 
 DFP_INLINE void commit(dfp_crossbar *bar, dfp_packet *packet, uint32_t port, uint32_t vc)
 {
-    dfp_port_add_waiting(bar->network, bar->router, port, vc, -(int32_t)packet->bytes, bar->now_ps);
+    stop_waiting(bar, port, vc, packet->bytes);
     dfp_router_commit(bar->network, bar->router, packet, port, vc, bar->now_ps);
 }
 
@@ -26,20 +44,19 @@ DFP_INLINE int64_t dfp_crossbar_accepts_ps(const dfp_crossbar *bar, const dfp_cr
 }
 
 /* Commits or buffers a packet that crosses now, and frees its input buffer from `freed_ps`. */
-DFP_INLINE void dfp_crossbar_deliver(dfp_crossbar *bar, const dfp_link *in, dfp_packet *packet, uint32_t out,
+DFP_INLINE void dfp_crossbar_deliver(dfp_crossbar *bar, const dfp_crossbar_queue *queue, dfp_packet *packet,
                                      int64_t freed_ps)
 {
-    uint32_t port = dfp_crossbar_port_of(bar, out), vc = dfp_crossbar_vc_of(bar, out);
+    const uint32_t out = queue->out, port = queue->out_port, vc = dfp_crossbar_vc_of(bar, out);
+    const dfp_link *in = &bar->links[queue->in_port];
     dfp_fifo *buffered = &bar->channels[out].buffered;
+    const bool may_leave = !buffered->count && dfp_port_has_credit(bar->model, bar->router, port, vc, packet->bytes);
 
-    if (DFP_LIKELY(bar->network->is_plain && !buffered->count &&
-                   dfp_router_can_pass(bar->network, bar->router, packet, port, vc))) {
-        dfp_port_add_waiting(bar->network, bar->router, port, vc, -(int32_t)packet->bytes, bar->now_ps);
+    if (DFP_LIKELY(bar->network->is_plain && may_leave && dfp_packet_is_usual(bar->model, packet))) {
+        stop_waiting(bar, port, vc, packet->bytes);
         dfp_router_pass(bar->network, bar->router, in, packet, port, vc, bar->now_ps, freed_ps);
         return;
     }
-    const bool may_leave = !buffered->count && dfp_port_has_credit(bar->model, bar->router, port, vc, packet->bytes);
-
     if (may_leave && link_open_ps(bar, port) <= bar->now_ps) {
         commit(bar, packet, port, vc);
     } else {

@@ -5,15 +5,25 @@
 
 dfp_crossbar_state *dfp_crossbar_create(const dfp_model *model, const dfp_node *router)
 {
+    const dfp_crossbar_config *config = model->router.self;
     dfp_crossbar_state *state = DFP_NEW(dfp_crossbar_state, 1);
 
     state->channels = DFP_NEW(dfp_crossbar_channel, dfp_channel(model, router->ports, 0));
     state->ports = DFP_NEW(dfp_crossbar_port, router->ports);
     state->arrivals = DFP_NEW(dfp_crossbar_arrival, router->ports);
+    state->nominating = DFP_NEW(uint32_t, router->ports);
     if (model->qos)
         state->class_arbiters = DFP_NEW(dfp_crossbar_class_arbiter, (size_t)router->ports * DFP_CROSSBAR_PLACES);
     *DFP_PUSH(state->pool) = (dfp_crossbar_queue){.sibling = 0}; /* So that no real queue is number zero. */
     state->timer_ps = DFP_NEVER;
+    state->patience_ps = config->pace.full_packet_ps * router->ports * model->routing_vcs;
+    for (uint32_t port = 0; port < router->ports; port++) {
+        const dfp_link_class *own = dfp_class_of(model, &router->links[port]);
+
+        state->ports[port].buffer_bytes = own->buffer_bytes;
+        for (uint32_t type = 0; type < model->type_count; type++)
+            state->ports[port].rate_rank += model->classes[type].bits_per_second < own->bits_per_second;
+    }
     return state;
 }
 
@@ -33,7 +43,7 @@ void dfp_crossbar_release(const dfp_model *model, dfp_node *router)
     free(state->unrouted.items);
     free(state->granted.items);
     free(state->requested.items);
-    free(state->nominating.items);
+    free(state->nominating);
     free(state->opened.items);
     free(state);
 }

@@ -4,8 +4,7 @@
  * the same as allocating once a cycle. */
 #pragma once
 
-#include "components/router/crossbar/inputs.h"
-#include "components/router/crossbar/outputs.h"
+#include "components/router/crossbar/bypass.h"
 
 DFP_INLINE dfp_crossbar_port *input_of(const dfp_crossbar *bar, const dfp_crossbar_queue *queue)
 {
@@ -43,22 +42,20 @@ DFP_INLINE dfp_crossbar_bid bid_at_output(const dfp_crossbar *bar, const dfp_cro
 
 DFP_INLINE void cross(dfp_crossbar *bar, uint32_t index)
 {
-    const dfp_model *model = bar->model;
-    const dfp_crossbar_config *config = bar->config;
     const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
     dfp_crossbar_port *input = input_of(bar, queue), *output = output_of(bar, queue);
     dfp_packet *packet = dfp_crossbar_front(bar, &queue->packets);
-    const dfp_link *in = &bar->links[queue->in_port];
-    int64_t crossed_ps = bar->now_ps + dfp_link_class_ps(&config->pace, packet->bytes);
-    int64_t tail_ps = packet->time_ps + dfp_link_class_ps(dfp_class_of(model, in), packet->bytes);
+    const dfp_crossbar_times times = dfp_crossbar_times_of(bar, queue);
+    const int64_t crossed_ps = bar->now_ps + times.switch_ps;
     /* A lone packet's VC allocation is part of router.delay. So its cycle is charged after the crossing, to whoever
      * follows in the same queue or output VC. */
-    int64_t next_ps = crossed_ps + (config->vc_allocation == DFP_CROSSBAR_SEPARATE ? config->pace.full_packet_ps : 0);
+    const int64_t next_ps =
+        crossed_ps + (bar->config->vc_allocation == DFP_CROSSBAR_SEPARATE ? bar->config->pace.full_packet_ps : 0);
 
     input->in_free_ps = output->out_free_ps = crossed_ps;
     dfp_crossbar_move_turn(bar, queue->in_port, DFP_CROSSBAR_AT_INPUT, bid_at_input(bar, queue), packet->bytes);
     dfp_crossbar_move_turn(bar, queue->out_port, DFP_CROSSBAR_AT_OUTPUT, bid_at_output(bar, queue), packet->bytes);
-    dfp_crossbar_deliver(bar, in, packet, queue->out, dfp_max(crossed_ps, tail_ps));
+    dfp_crossbar_deliver(bar, queue, packet, dfp_max(crossed_ps, packet->time_ps + times.in_ps));
     dfp_crossbar_note_opening(bar, queue->out_port);
     dfp_crossbar_end_grant(bar, index, next_ps);
     dfp_crossbar_advance(bar, index, next_ps);
@@ -81,9 +78,8 @@ DFP_INLINE bool waits_for_another_class(const dfp_crossbar *bar, const dfp_cross
 DFP_INLINE void prevent_starvation(dfp_crossbar *bar, uint32_t index)
 {
     const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
-    int64_t patience_ps = bar->config->pace.full_packet_ps * bar->router->ports * bar->model->routing_vcs;
 
-    if (DFP_LIKELY(bar->now_ps - queue->ready_ps < patience_ps) || request_ps(bar, queue) > bar->now_ps)
+    if (DFP_LIKELY(bar->now_ps - queue->ready_ps < bar->state->patience_ps) || request_ps(bar, queue) > bar->now_ps)
         return;
     if (bar->qos && waits_for_another_class(bar, queue))
         return;
@@ -109,35 +105,59 @@ DFP_INLINE void prevent_starvation_by_class(dfp_crossbar *bar)
     }
 }
 
+typedef struct {
+    size_t inputs;   /* How many are `nominating`. */
+    int64_t next_ps; /* When the first of the heads that could not be nominated may cross. */
+} allocation_round;
+
 /* Each free input picks one of its heads whose output is free. */
-DFP_INLINE void nominate(dfp_crossbar *bar)
+DFP_INLINE void nominate(dfp_crossbar *bar, allocation_round *round, uint32_t index)
 {
-    dfp_crossbar_state *state = bar->state;
+    const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
+    dfp_crossbar_port *input = input_of(bar, queue);
 
-    state->nominating.count = 0;
-    for (size_t i = 0; i < state->granted.count; i++) {
-        const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, state->granted.items[i]);
-        dfp_crossbar_port *input = input_of(bar, queue);
+    if (!input->nominee)
+        bar->state->nominating[round->inputs++] = queue->in_port;
+    if (!input->nominee || dfp_crossbar_beats_at(bar, queue->in_port, DFP_CROSSBAR_AT_INPUT, bid_at_input(bar, queue),
+                                                 bid_at_input(bar, dfp_crossbar_queue_at(bar, input->nominee))))
+        input->nominee = index;
+}
 
-        if (queue->stage != DFP_CROSSBAR_GRANTED || ports_free_ps(bar, queue) > bar->now_ps ||
-            request_ps(bar, queue) > bar->now_ps)
+/* Goes through the granted heads, and drops those that have crossed. If it `starts_round`, those that may cross now do
+ * so or are nominated. */
+DFP_INLINE allocation_round review(dfp_crossbar *bar, bool starts_round)
+{
+    uint32_t *granted = bar->state->granted.items, *kept = granted;
+    allocation_round round = {0, DFP_NEVER};
+
+    for (const uint32_t *next = granted, *end = next + bar->state->granted.count; next < end; next++) {
+        const uint32_t index = *next;
+        const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, index);
+
+        if (queue->stage != DFP_CROSSBAR_GRANTED)
             continue;
-        if (!input->nominee)
-            *DFP_PUSH(state->nominating) = queue->in_port;
-        if (!input->nominee ||
-            dfp_crossbar_beats_at(bar, queue->in_port, DFP_CROSSBAR_AT_INPUT, bid_at_input(bar, queue),
-                                  bid_at_input(bar, dfp_crossbar_queue_at(bar, input->nominee))))
-            input->nominee = state->granted.items[i];
+        const int64_t start_ps = dfp_max(ports_free_ps(bar, queue), request_ps(bar, queue));
+
+        if (!starts_round || start_ps > bar->now_ps) {
+            round.next_ps = dfp_min(round.next_ps, start_ps);
+        } else if (dfp_crossbar_send_alone(bar, index)) {
+            continue;
+        } else {
+            nominate(bar, &round, index);
+        }
+        *kept++ = index;
     }
+    bar->state->granted.count = (size_t)(kept - granted);
+    return round;
 }
 
 /* Each output picks one of the nominees for it. */
-DFP_INLINE void elect(dfp_crossbar *bar)
+DFP_INLINE void elect(dfp_crossbar *bar, size_t inputs)
 {
     const dfp_crossbar_state *state = bar->state;
 
-    for (size_t i = 0; i < state->nominating.count; i++) {
-        uint32_t nominee = bar->ports[state->nominating.items[i]].nominee;
+    for (size_t i = 0; i < inputs; i++) {
+        uint32_t nominee = bar->ports[state->nominating[i]].nominee;
         const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, nominee);
         dfp_crossbar_port *output = output_of(bar, queue);
 
@@ -149,13 +169,13 @@ DFP_INLINE void elect(dfp_crossbar *bar)
 }
 
 /* Sends the winners across. Returns whether any input lost. */
-DFP_INLINE bool settle(dfp_crossbar *bar, bool last_round)
+DFP_INLINE bool settle(dfp_crossbar *bar, size_t inputs, bool last_round)
 {
     const dfp_crossbar_state *state = bar->state;
     bool any_lost = false;
 
-    for (size_t i = 0; i < state->nominating.count; i++) {
-        dfp_crossbar_port *input = &bar->ports[state->nominating.items[i]];
+    for (size_t i = 0; i < inputs; i++) {
+        dfp_crossbar_port *input = &bar->ports[state->nominating[i]];
         dfp_crossbar_port *output = output_of(bar, dfp_crossbar_queue_at(bar, input->nominee));
 
         if (output->winner) {
@@ -177,27 +197,21 @@ DFP_INLINE bool settle(dfp_crossbar *bar, bool last_round)
 DFP_INLINE void dfp_crossbar_allocate(dfp_crossbar *bar)
 {
     dfp_crossbar_list *granted = &bar->state->granted;
-    size_t kept = 0;
 
-    if (!granted->count)
-        return;
     if (DFP_UNLIKELY(bar->qos))
         prevent_starvation_by_class(bar);
     else
         prevent_starvation(bar, granted->items[0]);
     for (int64_t rounds_left = bar->config->iterations; rounds_left--;) {
-        nominate(bar);
-        elect(bar);
-        if (!settle(bar, !rounds_left))
+        const allocation_round round = review(bar, true);
+
+        if (!round.inputs) {
+            dfp_crossbar_wake(bar, round.next_ps);
+            return;
+        }
+        elect(bar, round.inputs);
+        if (!settle(bar, round.inputs, !rounds_left))
             break;
     }
-    for (size_t i = 0; i < granted->count; i++) {
-        const dfp_crossbar_queue *queue = dfp_crossbar_queue_at(bar, granted->items[i]);
-
-        if (queue->stage != DFP_CROSSBAR_GRANTED)
-            continue;
-        granted->items[kept++] = granted->items[i];
-        dfp_crossbar_wake(bar, dfp_max(ports_free_ps(bar, queue), request_ps(bar, queue)));
-    }
-    granted->count = kept;
+    dfp_crossbar_wake(bar, review(bar, false).next_ps);
 }
