@@ -1,5 +1,5 @@
-/* What a job sends in one round, as its workload foresees it. Only the estimates of events and time, and the display
- * of progress, use it.
+/* What a job sends in one round, as its workload foresees it. Estimates, planned routes, the length of trains and
+ * the display of progress use it.
  *
  * A round is a series of stages. In a stage, chains of steps run side by side, usually one chain for each rank. A large
  * job gives a sample of its chains, each with a weight. */
@@ -37,6 +37,17 @@ struct dfp_outline {
     void (*add_step)(dfp_outline *outline, const dfp_outline_step *step);
     void (*end_stage)(dfp_outline *outline);
 };
+
+/* For one who listens only to the steps. */
+static inline void dfp_outline_ignore_chain(dfp_outline *outline, double weight)
+{
+    (void)outline, (void)weight;
+}
+
+static inline void dfp_outline_ignore_stage(dfp_outline *outline)
+{
+    (void)outline;
+}
 
 /* Assumed: enough chains in a stage to see every kind of rank, within some milliseconds. */
 enum { DFP_OUTLINE_CHAINS = 1024 };

@@ -55,7 +55,8 @@ typedef struct {
      * works out routes from each. They apply `install_ps` after its end, or a lookahead if that is longer. */
     int64_t flow_interval_ps, install_ps;
     uint64_t least_flow_bytes; /* The controller need not hear of a flow with fewer in an interval. */
-    bool rises_at_turns; /* Its `outcomes` raise the VC class just where dfp_class_rises says. */
+    bool rises_at_turns;       /* Its `outcomes` raise the VC class just where dfp_class_rises says. */
+    bool keeps_one_path;       /* All packets of a message take the same, so trains may be few. */
 } dfp_routing_needs;
 
 /* As a hop's port: the packet, unchanged, stays at the head of its input, and is routed again when a credit comes or a

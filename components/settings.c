@@ -170,8 +170,8 @@ const dfp_param dfp_run_params[] = {
      .choices = "exact|auto"},
     {"trains_per_message", DFP_INTEGER, offsetof(dfp_run_settings, trains_per_message), "auto",
      "With resolution = auto, the fewest trains into which a message is cut. More are slower and usually nearer to "
-     "exact. With "
-     "auto: 128, or more where the network's queues take many packets to settle.",
+     "exact. With auto: 128, or more where the network's queues take many packets to settle, and up to 2048 where the "
+     "routing spreads a message over several paths.",
      .min = "16", .max = "1000000000", .word = "auto"},
     {"find_saturation", DFP_FLAG, offsetof(dfp_run_settings, find_saturation), "false",
      "Search for the highest traffic.load that does not saturate the network, and run at that load."},

@@ -24,6 +24,10 @@ void dfp_suggest_resolution(const dfp_model *model, size_t runs, dfp_text *notic
 
     if (!(exact_seconds * (double)runs >= long_seconds))
         return;
+    dfp_text unsaid = {0};
+
+    dfp_trains_fit_jobs(&coarse, &unsaid);
+    free(unsaid.chars);
     const double speed_up = exact_seconds / seconds_of(&coarse);
 
     if (speed_up >= least_speed_up)

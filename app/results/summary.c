@@ -257,10 +257,17 @@ static void print_resolution(FILE *out, const dfp_model *model, const dfp_result
                 result->longest_train);
     else if (strcmp(result->resolution, "auto") == 0)
         fputs("resolution  auto: no message moved in trains\n", out);
+    else if (model->trains.top_order)
+        fprintf(out, "resolution  exact: no message moved in trains, for which it needs %s or more\n",
+                dfp_format_size(2 * model->trains.least_trains * model->nic.payload_bytes).chars);
     else if (model->run.resolution == DFP_RESOLUTION_AUTO)
         fputs("resolution  exact: no message moved in trains\n", out);
     else if (model->job_count)
         fputs("resolution  exact\n", out);
+    if (result->longest_train && !model->congestion->allows)
+        fputs(
+            "            without congestion control, trains miss congestion that spreads slowly: check an exact run\n",
+            out);
     for (const dfp_job *job = model->jobs; job < model->jobs + model->job_count; job++)
         if (job->is_abridged && (job == model->jobs || job->self != job[-1].self))
             fprintf(out,

@@ -19,6 +19,7 @@
 #include "components/router/router.h"
 #include "components/setup/routes.h"
 #include "components/sources/source.h"
+#include "components/trains/plan.h"
 #include "components/transport/settings.h"
 #include "core/params/names.h"
 #include "core/params/quantity.h"
@@ -424,6 +425,7 @@ bool dfp_study_read_on(uint32_t ranks, dfp_study *study, dfp_config *config, con
         dfp_study_place_nodes(model, config, notices, error) && dfp_jobs_place(&jobs, model, config, notices, error) &&
         dfp_output_aim(&study->output, model, config, notices, error)) {
         dfp_model_plan_routes(model, notices);
+        dfp_trains_fit_jobs(model, notices);
         set_first_lengths(study);
         note_late_events(model, notices);
         note_idle_settings(model, notices);

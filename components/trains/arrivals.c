@@ -123,8 +123,13 @@ void dfp_trains_on_nic_packet(dfp_scheduler *scheduler, dfp_event *event)
 {
     dfp_network *network = dfp_network_of(scheduler);
 
-    if (((const dfp_packet *)event)->flags & DFP_PACKET_TRAIN)
-        receive(network, &network->nodes[event->component], (const dfp_packet *)event);
-    else
+    dfp_packet *packet = (dfp_packet *)event;
+
+    if (!(packet->flags & DFP_PACKET_TRAIN)) {
         network->model.nic.model->on_packet(scheduler, event);
+        return;
+    }
+    /* Its latency is to be that of its packets, which wait and are serialised one at a time. */
+    packet->due_ps = packet->time_ps - ((packet->time_ps - packet->due_ps) >> dfp_packet_level(packet));
+    receive(network, &network->nodes[event->component], packet);
 }

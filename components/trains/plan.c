@@ -7,6 +7,7 @@
 
 /* Calibrated on studies like those of scripts/resolution-error. */
 enum { LEAST_TRAINS = 128, WINDOWS = 5, BUFFERS = 12, TRAINS_IN_A_BUFFER = 8 };
+enum { TRAINS_FOR_DETOURS = 512, TRAINS_FOR_DETOURS_BY_SPINES = 1024, TRAINS_FOR_SPREADING = 2048 };
 /* Keeps a train's bytes within 32 bits. */
 #define MOST_TRAIN_BYTES (INT64_C(1) << 30)
 
@@ -66,7 +67,7 @@ static const char *obstacle_in_network(const dfp_model *model)
         const dfp_routing_needs *needs = model->qos ? &model->qos->items[i].model.needs : &model->needs;
 
         if (needs->watches_commits || needs->watches_credits || needs->times_packets)
-            return "the routing measures the timing of single packets";
+            return "the routing depends on the timing of single packets";
     }
     return NULL;
 }
@@ -125,20 +126,83 @@ static uint32_t top_width(const dfp_model *model)
     return (uint32_t)(63 - __builtin_clzll((uint64_t)dfp_max(packets, 1)));
 }
 
+int64_t dfp_trains_deepest_buffer_bytes(const dfp_model *model)
+{
+    int64_t bytes = 0;
+
+    for (uint32_t i = 0; i < model->type_count; i++)
+        if (dfp_type_joins_routers(model, i))
+            bytes = dfp_max(bytes, (int64_t)model->classes[i].buffer_bytes + model->output_buffer_bytes);
+    return bytes;
+}
+
 /* A message must outlast the time in which its queues settle. Under a window that is a few round trips. Otherwise they
  * grow until the buffers on the path are full. */
 static int64_t least_trains(const dfp_model *model, uint32_t width)
 {
-    int64_t packets = 0;
+    const int64_t packets = model->congestion->allows
+                                ? WINDOWS * model->congestion_memory_ps / model->classes[DFP_HOST_CLASS].full_packet_ps
+                                : BUFFERS * dfp_trains_deepest_buffer_bytes(model) / model->packet_bytes;
 
-    if (model->congestion->allows)
-        packets = WINDOWS * model->congestion_memory_ps / model->classes[DFP_HOST_CLASS].full_packet_ps;
-    for (uint32_t i = 0; !model->congestion->allows && i < model->type_count; i++)
-        if (dfp_type_joins_routers(model, i))
-            packets =
-                dfp_max(packets, BUFFERS * ((int64_t)model->classes[i].buffer_bytes + model->output_buffer_bytes) /
-                                     model->packet_bytes);
     return dfp_max(packets >> width, LEAST_TRAINS);
+}
+
+/* By a sample of the pairs of endpoints. */
+static bool has_parallel_paths(const dfp_model *model)
+{
+    enum { PAIRS = 256 };
+    dfp_random random = {0};
+
+    for (uint32_t i = 0; i < PAIRS; i++) {
+        const uint32_t router = dfp_shape_router_of(&model->shape, dfp_random_below(&random, model->shape.endpoints));
+        dfp_path path;
+
+        if (model->topology->path(model->topology_self, DFP_MINIMAL, router,
+                                  dfp_random_below(&random, model->shape.endpoints), 0, &path) &&
+            path.choices > 1)
+            return true;
+    }
+    return false;
+}
+
+static bool keeps_one_path(const dfp_model *model)
+{
+    if (model->needs.keeps_one_path || model->routing->fixed_route)
+        return true;
+    /* Without `outcomes` it draws one of the topology's paths. */
+    return !model->routing->outcomes && model->needs.detours == DFP_DETOURS_NEVER && !has_parallel_paths(model);
+}
+
+/* A train takes one path where its packets would take many. The busiest link then gets more than its share, by about
+ * one in the square root of the number of trains. Among groups that are all linked, which `late_detours` implies, a
+ * routing that detours when busy corrects most of that, and the rest if windows keep the queues short. Returns zero if
+ * the routing asks for no trains of its own. */
+static int64_t trains_for_routing(const dfp_model *model, bool has_windows)
+{
+    if (keeps_one_path(model))
+        return 0;
+    if (model->needs.detours != DFP_DETOURS_WHEN_BUSY || !model->topology->late_detours)
+        return TRAINS_FOR_SPREADING;
+    if (dfp_shape_edge_routers(&model->shape) < model->shape.routers)
+        return TRAINS_FOR_DETOURS_BY_SPINES;
+    return has_windows ? 0 : TRAINS_FOR_DETOURS;
+}
+
+/* Where trains take several paths, a buffer that holds only a few blocks its input too often, and its queue is too
+ * coarse a measure for the routing. So they are narrow, unless the user asks for too few to fill the buffers. */
+static void size_trains(const dfp_model *model, dfp_train_plan *plan)
+{
+    int64_t for_routing = 0;
+
+    for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
+        if (plan->classes >> i & 1)
+            for_routing = dfp_max(for_routing, trains_for_routing(model->qos ? &model->qos->items[i].model : model,
+                                                                  model->congestion->allows));
+    plan->top_width = top_width(model);
+    plan->least_trains =
+        dfp_given_or(model->run.trains_per_message, dfp_max(least_trains(model, plan->top_width), for_routing));
+    if (for_routing && plan->least_trains >= for_routing)
+        plan->top_width = 0;
 }
 
 dfp_train_plan dfp_trains_plan(const dfp_model *model)
@@ -150,8 +214,7 @@ dfp_train_plan dfp_trains_plan(const dfp_model *model)
     if (plan.obstacle)
         return plan;
     plan.classes = classes_with_trains(model);
-    plan.top_width = top_width(model);
-    plan.least_trains = dfp_given_or(model->run.trains_per_message, least_trains(model, plan.top_width));
+    size_trains(model, &plan);
     while (plan.top_order + 1 < DFP_TRAIN_LEVELS &&
            (int64_t)model->packet_bytes << plan.top_order < MOST_TRAIN_BYTES / 2)
         plan.top_order++;

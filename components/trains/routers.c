@@ -48,9 +48,29 @@ static void end_routing(const dfp_trains *trains, const dfp_view *view, const df
                       view->node);
 }
 
+/* A router routes a train when it has come to the head of its queue. */
+static void note_head(const dfp_trains *trains, const dfp_view *view, const dfp_packet *packet)
+{
+    if (packet->flags & DFP_PACKET_TRAIN && !trains->is_passing)
+        dfp_train_input_of(view->model, dfp_train_node_at(trains->network, trains->network->scheduler.unit, view->node),
+                           packet)
+            ->behind_ps = view->now_ps - packet->time_ps;
+}
+
+/* For the later hops of a routing that has no `next`. */
+static dfp_hop follow(const void *self, const dfp_view *view, dfp_packet *packet)
+{
+    const dfp_trains *trains = self;
+
+    note_head(trains, view, packet);
+    return dfp_route_by(&trains->inner_rule, view->model, view->epoch, view->node, packet, view->now_ps);
+}
+
 static dfp_hop route(const void *self, const dfp_view *view, dfp_packet *packet)
 {
     const dfp_trains *trains = self;
+
+    note_head(trains, view, packet);
     const bool shows = begin_routing(trains, view);
     const dfp_hop hop = dfp_route_by(&trains->inner_rule, view->model, view->epoch, view->node, packet, view->now_ps);
 
@@ -77,8 +97,8 @@ void dfp_trains_wrap_routing(dfp_network *network)
         if (!counters[i].histogram && counters[i].units && strcmp(counters[i].units, "packets") == 0)
             *DFP_PUSH(trains->counters) = (dfp_train_counter){i};
     trains->inner_rule = network->rule;
-    network->rule =
-        (dfp_routing_rule){route, network->rule.next ? route : NULL, network->rule.again ? route_again : NULL, trains};
+    network->rule = (dfp_routing_rule){route, network->rule.next ? route : follow,
+                                       network->rule.again ? route_again : NULL, trains};
 }
 
 /* What a router publishes is as stale, on the scale of its longest trains, as it is among single packets. Ticks
@@ -139,22 +159,18 @@ static void pass(dfp_network *network, dfp_node *router, dfp_packet *packet)
 {
     dfp_trains *trains = dfp_trains_of(network);
     const int64_t now_ps = packet->time_ps;
+
+    trains->is_passing = true;
     const dfp_hop hop = dfp_router_route(network, router, packet, now_ps);
 
     if (hop.port == DFP_NO_PORT) {
         dfp_router_drop_unrouted(network, router, packet, now_ps);
-        return;
+    } else {
+        dfp_router_commit(network, router, packet, hop.port, dfp_router_vc_for(&network->model, router, hop, packet),
+                          now_ps);
+        dfp_router_release(network, router, packet, hop.port, now_ps, trains->left_ps);
     }
-    trains->is_passing = true;
-    dfp_router_commit(network, router, packet, hop.port, dfp_router_vc_for(&network->model, router, hop, packet),
-                      now_ps);
-    dfp_router_release(network, router, packet, hop.port, now_ps, trains->left_ps);
     trains->is_passing = false;
-}
-
-static dfp_train_channel *input_of(const dfp_model *model, const dfp_train_node *own, const dfp_packet *packet)
-{
-    return &own->channels[dfp_channel(model, dfp_in_port(model, packet), packet->vc)];
 }
 
 void dfp_trains_on_router_packet(dfp_scheduler *scheduler, dfp_event *event)
@@ -171,7 +187,7 @@ void dfp_trains_on_router_packet(dfp_scheduler *scheduler, dfp_event *event)
         own->ticked_ps = own->held_levels ? own->ticked_ps : packet->time_ps;
         own->held[level]++;
         own->held_levels |= 1U << level;
-        input_of(&network->model, own, packet)->at_input++;
+        dfp_train_input_of(&network->model, own, packet)->at_input++;
     }
     if (own && own->held_levels >> (level + 1))
         pass(network, router, packet);
@@ -223,7 +239,8 @@ void dfp_trains_release(dfp_network *network, dfp_node *router, const dfp_packet
     const dfp_link *in = &router->links[port];
     const int64_t tail_ps = train->time_ps + (dfp_link_class_ps(dfp_class_of(model, in), train->bytes) << level);
     const int64_t freed_ps = dfp_max(left_ps, tail_ps);
-    dfp_train_channel *input = input_of(model, dfp_train_node_at(network, network->scheduler.unit, router), train);
+    dfp_train_channel *input =
+        dfp_train_input_of(model, dfp_train_node_at(network, network->scheduler.unit, router), train);
     const int64_t uncounted_ps =
         dfp_measured_ps(model, left_ps, freed_ps + model->router.delay_ps * ((1 << level) - 1));
 

@@ -26,12 +26,14 @@ static void code_port(const dfp_model *model, dfp_codec *codec, dfp_train_node *
     for (size_t i = port->arrivals_ps.first; i < port->arrivals_ps.count; i++)
         DFP_CODE_BELOW(codec, port->arrivals_ps.items[i], DFP_NEVER);
     DFP_CODE_BELOW(codec, port->top_level, DFP_TRAIN_LEVELS);
+    DFP_CODE_BELOW(codec, port->top_width, DFP_TRAIN_WIDTHS);
     DFP_CODE_BELOW(codec, port->top_class, dfp_traffic_class_count(model));
     for (uint32_t vc = 0; vc < model->vcs; vc++) {
         dfp_train_channel *channel = &own->channels[dfp_channel(model, index, vc)];
 
         code_wait(codec, &channel->input_wait);
         code_wait(codec, &channel->output_wait);
+        DFP_CODE_BELOW(codec, channel->behind_ps, DFP_NEVER);
         for (size_t level = 0; level < DFP_TRAIN_LEVELS; level++)
             DFP_CODE(codec, channel->passed_bytes[level]);
         DFP_CODE(codec, channel->at_input);

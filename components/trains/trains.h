@@ -8,6 +8,7 @@
  * wire.c shares a link among trains of all lengths, routers.c lets packets pass, and nics.c sends and receives. */
 #pragma once
 
+#include "components/network/port.h"
 #include "components/trains/plan.h"
 #include "components/transport/transport.h"
 
@@ -18,9 +19,9 @@ typedef struct {
 
 typedef struct {
     dfp_train_clock wire;
-    DFP_QUEUE(int64_t) arrivals_ps; /* At the far end, of the packets that have yet to leave, in order. */
-    uint8_t top_level, top_class;   /* Of the last packet that passed none. */
-    bool is_listed;                 /* In its node's `train_ports`. */
+    DFP_QUEUE(int64_t) arrivals_ps;          /* At the far end, of the packets that have yet to leave, in order. */
+    uint8_t top_level, top_width, top_class; /* Of the last packet that passed none. */
+    bool is_listed;                          /* In its node's `train_ports`. */
 } dfp_train_port;
 
 /* That of the last train that stood in one of a router's queues. */
@@ -31,7 +32,8 @@ typedef struct {
 
 /* One port and VC. */
 typedef struct {
-    dfp_train_wait input_wait, output_wait;
+    dfp_train_wait input_wait, output_wait; /* Until it left its input; and from when it was at the head of that. */
+    int64_t behind_ps;                      /* How long the input's last train to be routed stood behind others. */
     int32_t
         passed_bytes[DFP_TRAIN_LEVELS]; /* By level: of the packets that passed, whose credits will come back unused. */
     int32_t at_input;                   /* Trains. */
@@ -129,6 +131,12 @@ static inline void dfp_train_node_list_port(dfp_train_node *own, uint32_t port)
     if (!own->ports[port].is_listed)
         *DFP_PUSH(own->train_ports) = port;
     own->ports[port].is_listed = true;
+}
+
+static inline dfp_train_channel *dfp_train_input_of(const dfp_model *model, const dfp_train_node *own,
+                                                    const dfp_packet *packet)
+{
+    return &own->channels[dfp_channel(model, dfp_in_port(model, packet), packet->vc)];
 }
 
 /* A train's credit is an event of its own, whose value has the level above the bytes. */

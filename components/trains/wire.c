@@ -78,6 +78,15 @@ static int64_t claim_arrival(dfp_train_port *port, int64_t arrival_ps, int64_t e
     return later_ps;
 }
 
+/* A wide train stands for several packets in a queue. But one that has a wire to itself is no queue, and a single
+ * packet would wait only for the rest of one of its packets. */
+static int64_t narrowed_ps(const dfp_train_port *port, const dfp_link_class *link, int64_t backlog_ps)
+{
+    const int64_t first_ps = dfp_min(backlog_ps, link->full_packet_ps << port->top_width);
+
+    return backlog_ps - first_ps + (first_ps >> port->top_width);
+}
+
 /* Trains of its own level hold it back on the wire instead. */
 static int64_t scaled_wait_ps(dfp_train_wait wait, uint32_t level)
 {
@@ -89,10 +98,19 @@ static int64_t queue_wait_ps(const dfp_model *model, const dfp_train_node *own, 
                              const dfp_packet *packet, uint32_t out)
 {
     const uint32_t level = dfp_packet_level(packet);
-    const dfp_train_channel *input = &own->channels[dfp_channel(model, dfp_in_port(model, packet), packet->vc)];
+    const dfp_train_channel *input = dfp_train_input_of(model, own, packet);
 
-    return dfp_max(input->at_input > (level > 0) ? scaled_wait_ps(input->input_wait, level) : 0,
-                   router->waiting_bytes[out] ? scaled_wait_ps(own->channels[out].output_wait, level) : 0);
+    return (input->at_input > (level > 0) ? scaled_wait_ps(input->input_wait, level) : 0) +
+           (router->waiting_bytes[out] ? scaled_wait_ps(own->channels[out].output_wait, level) : 0);
+}
+
+/* It leaves out the time behind others at the input, which a packet from another input would not spend. */
+static dfp_train_wait output_wait_of(const dfp_model *model, const dfp_train_node *own, const dfp_packet *train,
+                                     int64_t now_ps)
+{
+    const int64_t wait_ps = now_ps - train->time_ps - dfp_train_input_of(model, own, train)->behind_ps;
+
+    return (dfp_train_wait){dfp_max(wait_ps, 0) >> dfp_packet_level(train), (uint8_t)dfp_packet_level(train)};
 }
 
 typedef struct {
@@ -153,16 +171,18 @@ static dfp_packet *share(dfp_network *network, dfp_train_node *own, crossing *wa
         !own->nic && traffic_class == port->top_class ? 1 : trains->stretch[traffic_class][port->top_class];
     const wire_turn turn = take_turn(&port->wire, level, ready_ps, way->wire_ps, stretch);
 
-    way->departure_ps = turn.start_ps + turn.backlog_ps;
+    way->departure_ps =
+        turn.start_ps + (level ? turn.backlog_ps : narrowed_ps(port, dfp_class_of(model, link), turn.backlog_ps));
     if (trains->is_passing)
         way->departure_ps += queue_wait_ps(model, own, way->node, packet, out);
     else if (level && !own->nic)
-        own->channels[out].output_wait = (dfp_train_wait){(way->now_ps - packet->time_ps) >> level, (uint8_t)level};
+        own->channels[out].output_wait = output_wait_of(model, own, packet, way->now_ps);
     way->departure_ps +=
         claim_arrival(port, way->departure_ps + way->wire_ps - (link->to_nic ? 0 : usual_ps), way->now_ps);
     trains->left_ps = way->departure_ps + way->wire_ps;
     if (!turn.passes) {
         port->top_level = (uint8_t)level;
+        port->top_width = (uint8_t)dfp_packet_width(packet);
         port->top_class = traffic_class;
     }
     count(network, way, packet, turn.passes);
@@ -199,11 +219,11 @@ dfp_packet *dfp_trains_send(dfp_network *network, dfp_node *node, uint32_t port,
         return dfp_port_post(network, &node->links[port], vc, packet, bytes, departure_ps, wire_ps);
     }
     dfp_packet *sent = share(network, own, &way, packet);
-    const int64_t took_ps =
-        (node->links[port].to_nic ? trains->left_ps : way.departure_ps) - (own->nic ? now_ps : packet->time_ps);
+    const dfp_link *link = &node->links[port];
 
-    /* A train's latency is to be that of its packets, which wait and are serialised one at a time. */
-    sent->due_ps += took_ps - (took_ps >> dfp_packet_level(packet));
+    /* A train's age, by which routers may serve it, runs on its own scale of time. Only its flights are not on that. */
+    sent->due_ps -=
+        dfp_class_of(&network->model, link)->flight_ps[link->to_nic] * ((1 << dfp_packet_level(packet)) - 1);
     if (!own->nic && packet->flags & DFP_PACKET_TRACED)
         network->trace.hops.items[network->trace.hops.count - 1].departure_ps = way.departure_ps;
     return sent;

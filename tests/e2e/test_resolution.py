@@ -51,6 +51,65 @@ def test_bulk_transfers_take_their_exact_time_in_a_fiftieth_of_the_events(sim, s
     assert exact["events"] > 50 * coarse["events"]
 
 
+def network(sim, routing, text, **shape):
+    keys = "".join(f"{key} = {value}\n" for key, value in shape.items())
+    return sim.study(f"[topology]\n{keys}[nic]\npacket_size = 4KiB\n[routing]\nalgorithm = {routing}\n{text}")
+
+
+FAT_TREE = {"type": "fat_tree", "radix": 4}
+HYPERX = {"type": "hyperx", "dimensions": "3x3", "endpoints_per_router": 2}
+DRAGONFLY = {"endpoints_per_router": 2, "routers_per_group": 3, "global_links_per_router": 1}
+
+
+@pytest.mark.parametrize("routing", ["minimal", "adaptive"])
+def test_trains_that_take_several_paths_load_a_full_fat_tree_as_packets_do(sim, routing):
+    exact, coarse = both(sim, network(sim, routing, pairs(16, "32MiB"), **FAT_TREE))
+    assert coarse["longest_train"] > 1 and took(coarse) == approx(took(exact), rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("shape", "routing", "trains"),
+    [
+        (FAT_TREE, "ecmp", 128),
+        (FAT_TREE, "dmodk", 128),
+        (FAT_TREE, "updown", 128),
+        (HYPERX, "minimal", 128),
+        (DRAGONFLY, "ugal", 512),
+        (DRAGONFLY, "valiant", 2048),
+        (HYPERX, "ugal", 2048),
+        (FAT_TREE, "spray", 2048),
+        (FAT_TREE, "ecmp\nqueue_pairs = 4", 2048),
+    ],
+)
+def test_a_message_has_more_trains_where_the_routing_spreads_it(sim, shape, routing, trains):
+    assert sim.run(network(sim, routing, pairs(2, "32MiB"), **shape), AUTO)["longest_train"] == 8192 // trains
+
+
+def test_routers_that_serve_the_oldest_see_the_whole_age_of_a_train(sim):
+    exact, coarse = both(sim, network(sim, "minimal", pairs(16, "32MiB"), type="torus", dimensions="4x4"))
+    assert coarse["longest_train"] > 1 and took(coarse) == approx(took(exact), rel=0.04)
+
+
+def test_a_victim_does_not_wait_for_the_queues_of_other_inputs(sim):
+    incast = "[job.bulk]\nworkload = incast\nnodes = 14\nsize = 8MiB\nplacement = random\n"
+    exact, coarse = both(sim, network(sim, "minimal", VICTIM.replace("50us", "1ms") + incast, **HYPERX))
+    assert coarse["longest_train"] > 1 and took(coarse, "victim") == approx(took(exact, "victim"), rel=0.25)
+
+
+def test_a_victim_waits_for_a_packet_of_a_wide_train_and_not_for_its_width(sim):
+    exact, coarse = both(sim, network(sim, "dmodk", VICTIM + pairs(12, "16MiB"), **FAT_TREE))
+    assert coarse["longest_train"] > 8 and took(coarse, "victim") == approx(took(exact, "victim"), rel=0.25)
+
+
+@pytest.mark.parametrize(("size", "kept"), [("4MiB", "all trains short"), ("512KiB", "single packets")])
+def test_a_job_of_shorter_messages_does_not_escape_backpressure(sim, size, kept):
+    study = network(sim, "minimal", pairs(12, size, "shorter") + pairs(12, "16MiB"), **DRAGONFLY)
+    exact, coarse = both(sim, study)
+    assert took(coarse, "shorter") == approx(took(exact, "shorter"), rel=0.1)
+    assert f"keeps {kept}, because the shorter messages of job.shorter" in sim.call("check", study, AUTO).stderr
+    assert sim.run(study, AUTO, "run.trains_per_message=128")["longest_train"] == 32
+
+
 @pytest.mark.parametrize("control", ["meter", "none"])
 def test_short_messages_pass_trains(sim, control):
     exact, coarse = both(sim, slingshot(sim, VICTIM + pairs(20, "32MiB")), f"congestion.control={control}")
@@ -132,7 +191,7 @@ def test_short_messages_alone_give_the_exact_run(sim):
     exact, coarse = both(sim, study)
     assert coarse["digest"] == exact["digest"]
     assert (coarse["resolution"], coarse["longest_train"]) == (exact["resolution"], 0) == ("exact", 0)
-    assert "exact: no message moved in trains" in sim.call(study, AUTO, "-o", "none").stdout
+    assert "exact: no message moved in trains, for which it needs " in sim.call(study, AUTO, "-o", "none").stdout
 
 
 @pytest.mark.parametrize(
@@ -151,6 +210,11 @@ def test_auto_keeps_single_packets_where_trains_would_mislead_and_says_why(sim, 
     assert reason in sim.notices(study, *settings, AUTO)
 
 
+def test_fpar_keeps_single_packets(sim):
+    study = network(sim, "fpar", pairs(2, "32MiB"), type="dragonfly_plus")
+    assert "timing of single packets" in sim.call("check", study, AUTO).stderr
+
+
 def test_the_aries_nic_keeps_single_packets(sim):
     study = sim.study(pairs(2, "4MiB"), base=MACHINES / "theta.ini")
     assert "keeps single packets, because this NIC's" in sim.call("check", study, AUTO).stderr
@@ -167,7 +231,9 @@ def test_a_class_with_priority_keeps_single_packets_and_passes(sim):
 def test_the_summary_names_the_resolution(sim):
     study = slingshot(sim, pairs(2, "4MiB"))
     assert "\nresolution  exact\n" in sim.call(study, "-o", "none").stdout
-    assert "\nresolution  auto: long messages moved in trains of up to 8 " in sim.call(study, AUTO, "-o", "none").stdout
+    summary = sim.call(study, AUTO, "-o", "none").stdout
+    assert "\nresolution  auto: long messages moved in trains of up to 8 " in summary and "slowly" not in summary
+    assert "congestion that spreads slowly" in sim.call(study, AUTO, UNCONTROLLED, "-o", "none").stdout
 
 
 def test_only_a_long_exact_study_of_long_messages_is_told_of_auto(sim):

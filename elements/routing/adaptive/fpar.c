@@ -37,6 +37,8 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
                           model->topology->element.name);
     dfp_paths_prepare(model, DFP_VIA_ROUTER, DFP_DETOURS_WHEN_BUSY, needs, notices);
     needs->ignores_source = needs->restricts_detours = true;
+    /* Its queues take thousands of packets to settle about the threshold, which is more than a message has trains. */
+    needs->times_packets = true;
     return true;
 }
 

@@ -10,6 +10,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
         return DFP_REFUSE(error, "routing.algorithm", "dmodk needs topology.type = leaf_spine or fat_tree, not %s",
                           model->topology->element.name);
     dfp_multipath_prepare(self, model, needs);
+    needs->keeps_one_path = true;
     return true;
 }
 

@@ -13,7 +13,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
                           model->topology->element.name);
     dfp_multipath_prepare(self, model, needs);
     needs->max_hops = HOPS;
-    needs->reads_labels = needs->is_oblivious = true;
+    needs->reads_labels = needs->keeps_one_path = needs->is_oblivious = true;
     return true;
 }
 

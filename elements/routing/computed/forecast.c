@@ -50,16 +50,6 @@ typedef struct {
     dfp_forecast *forecast;
 } listener;
 
-static void begin_chain(dfp_outline *outline, double weight)
-{
-    (void)outline, (void)weight;
-}
-
-static void end_stage(dfp_outline *outline)
-{
-    (void)outline;
-}
-
 static void add_step(dfp_outline *outline, const dfp_outline_step *step)
 {
     const listener *self = (const listener *)outline;
@@ -100,7 +90,7 @@ void dfp_forecast_jobs(dfp_forecast *forecast, const dfp_model *whole, const voi
         if (!job->workload->outline || dfp_model_of_job(whole, (uint16_t)i)->routing_self != routing)
             continue;
         for (int background = 0; background <= job->has_background; background++) {
-            listener self = {{background, begin_chain, add_step, end_stage}, job, forecast};
+            listener self = {{background, dfp_outline_ignore_chain, add_step, dfp_outline_ignore_stage}, job, forecast};
             const size_t first = forecast->count;
 
             job->workload->outline(job->self, job, whole, &self.outline);

@@ -47,7 +47,7 @@ bool dfp_path_sets_prepare(dfp_path_sets *sets, const dfp_model *model, uint32_t
     needs->vc_classes = 1 + needs->max_hops / 2;
     needs->via = DFP_MINIMAL;
     needs->ignores_source = needs->rises_at_turns = true;
-    needs->reads_labels = sets->split == DFP_SPLIT_BY_FLOW;
+    needs->reads_labels = needs->keeps_one_path = sets->split == DFP_SPLIT_BY_FLOW;
     needs->memo_bytes = (size_t)fabric->edge_routers * fabric->routers +
                         (size_t)dfp_min((int64_t)(pairs * recent_set_bytes(sets)), MOST_RECENT_BYTES);
     /* Finding a hop takes several times as long as following it. */

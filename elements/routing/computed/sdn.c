@@ -80,7 +80,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
 
     /* The proof prepares a copy of an instance, so earlier plans are the original's. */
     memset(&config->plans, 0, sizeof config->plans);
-    needs->reads_labels = config->split == DFP_SPLIT_BY_FLOW;
+    needs->reads_labels = needs->keeps_one_path = config->split == DFP_SPLIT_BY_FLOW;
     if (!dfp_weighing_prepare(&config->weighing, model, needs, notices, error))
         return false;
     if (config->interval_ps != DFP_UNSET) {

@@ -80,7 +80,8 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     needs->vc_classes = 1 + (uint32_t)dfp_max(shortest_rises(model), config->file.most_rises);
     needs->max_hops = config->longest;
     needs->via = DFP_MINIMAL;
-    needs->ignores_source = needs->reads_labels = needs->ignores_faults = needs->rises_at_turns = true;
+    needs->ignores_source = needs->reads_labels = needs->keeps_one_path = needs->ignores_faults =
+        needs->rises_at_turns = true;
     needs->memo_bytes = (size_t)fabric->edge_routers * fabric->routers;
     needs->computed_outcomes = 1 + 4.0 * fabric->edge_routers * dfp_fabric_links(fabric);
     return true;

@@ -108,6 +108,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_routing_needs *needs
     dfp_multipath_prepare(&config->multipath, model, needs);
     needs->is_oblivious &= model->routing->element.params != adaptive_params;
     needs->reads_labels = config->queue_pairs > 0 || has_flowlets(config);
+    needs->keeps_one_path = config->queue_pairs == 1;
     needs->times_packets = has_flowlets(config);
     needs->state_bytes = has_flowlets(config) ? table_entries(config) * sizeof(flowlet) : 0;
     return true;
