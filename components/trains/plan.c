@@ -188,6 +188,27 @@ static int64_t trains_for_routing(const dfp_model *model, bool has_windows)
     return has_windows ? 0 : TRAINS_FOR_DETOURS;
 }
 
+/* Without windows, detours and adaptive choices let blocked queues block others for tens of thousands of packets,
+ * which a message of a few thousand trains does not reach. Among groups that are all linked, that matters less. */
+static bool clogs_slowly(const dfp_model *model)
+{
+    const bool adapts = model->routing->outcomes && !model->needs.is_oblivious;
+
+    return !model->topology->late_detours && !keeps_one_path(model) &&
+           (adapts || model->needs.detours != DFP_DETOURS_NEVER);
+}
+
+static const char *obstacle_in_routing(const dfp_model *model)
+{
+    if (model->congestion->allows || model->run.trains_per_message != DFP_UNSET)
+        return NULL;
+    for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
+        if (clogs_slowly(model->qos ? &model->qos->items[i].model : model))
+            return "without congestion control, this routing lets congestion spread too slowly for trains to show it; "
+                   "giving run.trains_per_message lifts this";
+    return NULL;
+}
+
 /* Where trains take several paths, a buffer that holds only a few blocks its input too often, and its queue is too
  * coarse a measure for the routing. So they are narrow, unless the user asks for too few to fill the buffers. */
 static void size_trains(const dfp_model *model, dfp_train_plan *plan)
@@ -211,6 +232,7 @@ dfp_train_plan dfp_trains_plan(const dfp_model *model)
 
     plan.obstacle = plan.obstacle ? plan.obstacle : obstacle_in_network(model);
     plan.obstacle = plan.obstacle ? plan.obstacle : obstacle_in_nics(model);
+    plan.obstacle = plan.obstacle ? plan.obstacle : obstacle_in_routing(model);
     if (plan.obstacle)
         return plan;
     plan.classes = classes_with_trains(model);

@@ -61,7 +61,7 @@ HYPERX = {"type": "hyperx", "dimensions": "3x3", "endpoints_per_router": 2}
 DRAGONFLY = {"endpoints_per_router": 2, "routers_per_group": 3, "global_links_per_router": 1}
 
 
-@pytest.mark.parametrize("routing", ["minimal", "adaptive"])
+@pytest.mark.parametrize("routing", ["minimal", "spray"])
 def test_trains_that_take_several_paths_load_a_full_fat_tree_as_packets_do(sim, routing):
     exact, coarse = both(sim, network(sim, routing, pairs(16, "32MiB"), **FAT_TREE))
     assert coarse["longest_train"] > 1 and took(coarse) == approx(took(exact), rel=0.05)
@@ -76,13 +76,22 @@ def test_trains_that_take_several_paths_load_a_full_fat_tree_as_packets_do(sim, 
         (HYPERX, "minimal", 128),
         (DRAGONFLY, "ugal", 512),
         (DRAGONFLY, "valiant", 2048),
-        (HYPERX, "ugal", 2048),
         (FAT_TREE, "spray", 2048),
         (FAT_TREE, "ecmp\nqueue_pairs = 4", 2048),
     ],
 )
 def test_a_message_has_more_trains_where_the_routing_spreads_it(sim, shape, routing, trains):
     assert sim.run(network(sim, routing, pairs(2, "32MiB"), **shape), AUTO)["longest_train"] == 8192 // trains
+
+
+@pytest.mark.parametrize(("shape", "routing"), [(FAT_TREE, "adaptive"), (HYPERX, "ugal"), (HYPERX, "valiant")])
+def test_routings_that_spread_congestion_slowly_need_windows_for_trains(sim, shape, routing):
+    study = network(sim, routing, pairs(2, "32MiB"), **shape)
+    exact, coarse = both(sim, study)
+    assert coarse["digest"] == exact["digest"] and coarse["resolution"] == "exact"
+    assert "spread too slowly" in sim.call("check", study, AUTO).stderr
+    for lifted in ("run.trains_per_message=2048", "congestion.control=share"):
+        assert sim.run(study, AUTO, lifted)["longest_train"] == 4
 
 
 def test_routers_that_serve_the_oldest_see_the_whole_age_of_a_train(sim):
