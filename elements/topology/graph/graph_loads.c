@@ -41,36 +41,55 @@ static void find_offers(const dfp_graph_topology *graph, dfp_demand *demand, uin
     free(offers);
 }
 
-/* Passes the routers' `flows` on towards an endpoint's router, from the farthest in. `order` is scratch. */
-static void drain_to(const dfp_graph_topology *graph, uint32_t destination, double *flows, uint16_t *order,
-                     double *loads)
-{
-    const uint32_t edge = graph->routers.items[graph->router_of[destination]].first_edge;
-    uint32_t starts[DISTANCES + 1] = {0};
-    dfp_port_set ports;
+/* Scratch, by router. One target's entries lie far apart in the table, so their hops and paths are copied. */
+typedef struct {
+    uint8_t *hops;
+    uint16_t *paths, *order;
+} column;
 
+/* Orders the routers by their distance from an edge router. */
+static void read_column(const dfp_graph_topology *graph, uint32_t edge, column to)
+{
+    uint32_t starts[DISTANCES + 1] = {0};
+
+    for (uint32_t router = 0; router < graph->shape.routers; router++) {
+        const dfp_graph_way way = dfp_graph_ways_from(graph, router)[edge];
+
+        to.hops[router] = way.hops;
+        to.paths[router] = way.paths;
+    }
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        starts[dfp_graph_ways_from(graph, router)[edge].hops + 1]++;
+        starts[to.hops[router] + 1]++;
     for (size_t hops = 0; hops < DISTANCES; hops++)
         starts[hops + 1] += starts[hops];
     for (uint32_t router = 0; router < graph->shape.routers; router++)
-        order[starts[dfp_graph_ways_from(graph, router)[edge].hops]++] = (uint16_t)router;
+        to.order[starts[to.hops[router]]++] = (uint16_t)router;
+}
+
+/* Passes the routers' `flows` on towards a column's target, from the farthest in. */
+static void drain(const dfp_graph_topology *graph, column to, double *flows, double *loads)
+{
+    uint16_t nearer[DFP_GRAPH_MAX_PORTS];
+
     for (uint32_t i = graph->shape.routers; --i;) {
-        const uint32_t router = order[i];
+        const uint32_t router = to.order[i], hops = to.hops[router];
         const dfp_graph_router *at = &graph->routers.items[router];
-        const double each = flows[router] / dfp_graph_ways_from(graph, router)[edge].paths;
+        const dfp_graph_end *ends = graph->ends + at->first_end;
+        double *own = loads + (size_t)router * graph->shape.router_ports + at->endpoints;
+        const double each = flows[router] / to.paths[router];
+        uint32_t count = 0;
 
         if (each <= 0)
             continue;
-        dfp_port_set_range(&ports, 0, 0);
-        dfp_graph_next_hops(graph, router, destination, &ports);
-        for (uint32_t k = 0; k < ports.count; k++) {
-            const uint32_t port = dfp_port_set_at(&ports, k);
-            const uint32_t next = graph->ends[at->first_end + port - at->endpoints].router;
-            const double share = each * dfp_graph_ways_from(graph, next)[edge].paths;
+        for (uint32_t cable = 0, cables = at[1].first_end - at->first_end; cable < cables; cable++) {
+            nearer[count] = (uint16_t)cable;
+            count += to.hops[ends[cable].router] < hops;
+        }
+        for (uint32_t k = 0; k < count; k++) {
+            const uint32_t next = ends[nearer[k]].router;
 
-            loads[(size_t)router * graph->shape.router_ports + port] += share;
-            flows[next] += share;
+            own[nearer[k]] += each * to.paths[next];
+            flows[next] += each * to.paths[next];
         }
     }
 }
@@ -80,18 +99,22 @@ void dfp_graph_link_loads(const void *self, dfp_path_kind kind, dfp_demand *dema
     const dfp_graph_topology *graph = self;
     const size_t routers = graph->shape.routers;
     double *flows = DFP_NEW(double, routers *TARGETS_AT_ONCE);
-    uint16_t *order = DFP_NEW(uint16_t, routers);
+    const column to = {DFP_NEW(uint8_t, routers), DFP_NEW(uint16_t, routers), DFP_NEW(uint16_t, routers)};
 
     (void)kind;
     for (uint32_t first = 0; first < graph->shape.edge_routers; first += TARGETS_AT_ONCE) {
         const uint32_t targets = (uint32_t)dfp_min(graph->shape.edge_routers - first, TARGETS_AT_ONCE);
 
         find_offers(graph, demand, first, targets, flows);
-        for (uint32_t i = 0; i < targets; i++)
-            drain_to(graph, graph->router_starts[first + i], flows + i * routers, order, loads);
+        for (uint32_t i = 0; i < targets; i++) {
+            read_column(graph, first + i, to);
+            drain(graph, to, flows + i * routers, loads);
+        }
     }
     free(flows);
-    free(order);
+    free(to.hops);
+    free(to.paths);
+    free(to.order);
 }
 
 /* Detours, and paths beyond DFP_MAX_LANES, are samples that only a walk follows exactly. */

@@ -13,6 +13,7 @@ typedef struct {
     /* By target: the most rises of the VC class on the way, by whether a packet has come from a higher-numbered router.
      */
     uint8_t rises[TARGETS][2];
+    uint16_t paths[TARGETS]; /* They repeat those of the table in less of the cache. */
 } router_state;
 
 typedef struct {
@@ -26,46 +27,70 @@ typedef struct {
 typedef struct {
     uint64_t list;
     uint32_t paths;
-    uint16_t first, each; /* The first cable, and its paths. */
-    uint16_t next_if_even, last_listed;
-    bool is_even;
+    uint16_t last_cable;
+    uint8_t rises[2]; /* The most beyond a higher-numbered neighbour, plus one; and beyond a lower-numbered one. */
 } tally;
-
-DFP_INLINE void add_cable(tally *sum, uint32_t cable, uint32_t paths)
-{
-    const bool is_first = !sum->paths, is_listed = sum->paths < DFP_GRAPH_LISTED_PATHS;
-    const uint64_t kept = (UINT64_C(1) << 8 * dfp_min(sum->paths, DFP_GRAPH_LISTED_PATHS)) - 1;
-
-    sum->list = (sum->list & kept) | (dfp_graph_repeated(cable) & ~kept);
-    sum->last_listed = (uint16_t)dfp_select(is_listed, cable, sum->last_listed);
-    sum->first = (uint16_t)dfp_select(is_first, cable, sum->first);
-    sum->each = (uint16_t)dfp_select(is_first, paths, sum->each);
-    sum->is_even = is_first | (sum->is_even & (cable == sum->next_if_even) & (paths == sum->each));
-    sum->next_if_even = (uint16_t)(cable + 1);
-    sum->paths += paths;
-}
-
-static dfp_graph_way way_of(const tally *sum, uint32_t hops)
-{
-    const bool fits_list = sum->last_listed <= UINT8_MAX;
-
-    if (sum->paths >= DFP_MAX_LANES)
-        return (dfp_graph_way){DFP_MAX_LANES, DFP_GRAPH_UNLISTED, hops};
-    if (DFP_UNLIKELY(sum->is_even & ((sum->paths > DFP_GRAPH_LISTED_PATHS) | !fits_list)))
-        return (dfp_graph_way){sum->paths, DFP_GRAPH_EVEN, hops, sum->first | (uint32_t)sum->each << 16};
-    return (dfp_graph_way){sum->paths, fits_list ? DFP_GRAPH_LISTED : DFP_GRAPH_UNLISTED, hops, sum->list};
-}
 
 static dfp_graph_way *ways_from(const search *from, uint32_t router)
 {
     return dfp_graph_ways_from(from->graph, router) + from->first_edge;
 }
 
+/* Adds each of a router's cables to the sums of the targets to which it leads nearer. */
+static void add_cables(const search *from, uint32_t router, uint32_t distance, tally *sums)
+{
+    const dfp_graph_router *at = &from->graph->routers.items[router];
+    const dfp_graph_end *ends = from->graph->ends + at->first_end;
+    const uint64_t targets = from->states[router].at_distance[distance & 1];
+
+    for (uint32_t cable = 0, cables = at[1].first_end - at->first_end; cable < cables; cable++) {
+        const router_state *beyond = &from->states[ends[cable].router];
+        const bool falls = ends[cable].router < router;
+        const uint64_t repeated = dfp_graph_repeated((uint8_t)cable);
+
+        for (uint64_t left = targets & beyond->at_distance[~distance & 1]; left; left &= left - 1) {
+            const int target = __builtin_ctzll(left);
+            tally *sum = &sums[target];
+
+            sum->list ^= (sum->list ^ repeated) & UINT64_MAX << 8 * dfp_min(sum->paths, DFP_GRAPH_LISTED_PATHS);
+            sum->paths += beyond->paths[target];
+            sum->last_cable = (uint16_t)cable;
+            sum->rises[falls] = (uint8_t)dfp_max(sum->rises[falls], beyond->rises[target][falls] + !falls);
+        }
+    }
+}
+
+/* The paths to a target that start on a cable of a router at a distance from it. */
+static uint32_t paths_on(const search *from, uint32_t router, uint32_t cable, uint32_t distance, int target)
+{
+    const dfp_graph_topology *graph = from->graph;
+    const router_state *beyond = &from->states[graph->ends[graph->routers.items[router].first_end + cable].router];
+
+    return beyond->at_distance[~distance & 1] >> target & 1 ? beyond->paths[target] : 0;
+}
+
+static dfp_graph_way way_of(const search *from, uint32_t router, uint32_t distance, int target, const tally *sum)
+{
+    const bool fits_list = sum->last_cable <= UINT8_MAX;
+
+    if (sum->paths >= DFP_MAX_LANES)
+        return (dfp_graph_way){DFP_MAX_LANES, DFP_GRAPH_UNLISTED, distance};
+    if (sum->paths > DFP_GRAPH_LISTED_PATHS || !fits_list) {
+        const uint32_t each = paths_on(from, router, sum->last_cable, distance, target);
+        uint32_t first = sum->last_cable, found = each;
+
+        for (; first && paths_on(from, router, first - 1, distance, target) == each; first--)
+            found += each;
+        if (found == sum->paths)
+            return (dfp_graph_way){sum->paths, DFP_GRAPH_EVEN, distance, first | each << 16};
+    }
+    return (dfp_graph_way){sum->paths, fits_list ? DFP_GRAPH_LISTED : DFP_GRAPH_UNLISTED, distance, sum->list};
+}
+
 /* Works out a router's ways to the targets at a distance, from those of its nearer neighbours. */
 static void find_ways(const search *from, uint32_t router, uint32_t distance)
 {
     dfp_graph_topology *graph = from->graph;
-    const dfp_graph_router *at = &graph->routers.items[router];
     router_state *state = &from->states[router];
     const uint64_t targets = state->at_distance[distance & 1];
     dfp_graph_way *ways = ways_from(from, router);
@@ -76,30 +101,21 @@ static void find_ways(const search *from, uint32_t router, uint32_t distance)
         sums[__builtin_ctzll(left)] = (tally){0};
         __builtin_prefetch(ways + __builtin_ctzll(left), 1);
     }
-    for (uint32_t cable = 0; cable < at[1].first_end - at->first_end; cable++) {
-        const uint32_t next = graph->ends[at->first_end + cable].router;
-        const router_state *beyond = &from->states[next];
-        const dfp_graph_way *onward = ways_from(from, next);
-
-        for (uint64_t left = targets & beyond->at_distance[~distance & 1]; left; left &= left - 1) {
-            const int target = __builtin_ctzll(left);
-            const uint8_t rises = beyond->rises[target][next < router];
-
-            add_cable(&sums[target], cable, onward[target].paths);
-            state->rises[target][0] = (uint8_t)dfp_max(state->rises[target][0], rises);
-            state->rises[target][1] = (uint8_t)dfp_max(state->rises[target][1], rises + (next > router));
-        }
-    }
+    add_cables(from, router, distance, sums);
     for (uint64_t left = targets; left; left &= left - 1) {
         const int target = __builtin_ctzll(left);
+        const tally *sum = &sums[target];
 
-        ways[target] = way_of(&sums[target], distance);
-        most_paths = dfp_max(most_paths, sums[target].paths);
+        ways[target] = way_of(from, router, distance, target, sum);
+        state->paths[target] = (uint16_t)dfp_min(sum->paths, DFP_MAX_LANES);
+        state->rises[target][0] = (uint8_t)dfp_max(sum->rises[0] - 1, sum->rises[1]);
+        state->rises[target][1] = (uint8_t)dfp_max(sum->rises[0], sum->rises[1]);
+        most_paths = dfp_max(most_paths, state->paths[target]);
         most_rises = dfp_max(most_rises, state->rises[target][0]);
     }
-    if (at->endpoints) {
+    if (graph->routers.items[router].endpoints) {
         graph->diameter = (uint32_t)dfp_max(graph->diameter, distance);
-        graph->most_paths = (uint32_t)dfp_min(most_paths, DFP_MAX_LANES);
+        graph->most_paths = (uint32_t)most_paths;
         graph->most_rises = (uint32_t)most_rises;
     }
 }
@@ -159,6 +175,7 @@ static bool run_search(const search *from, dfp_error *error)
 
         from->frontiers[0][target] = (uint16_t)router;
         from->states[router].reached = from->states[router].at_distance[0] = UINT64_C(1) << target;
+        from->states[router].paths[target] = 1;
         ways_from(from, router)[target] = (dfp_graph_way){.paths = 1};
     }
     for (uint32_t distance = 1; count; distance++) {
