@@ -52,12 +52,12 @@ COMPILER = "gcc 12 on x86-64"
 BUDGETS = (
     Budget("uniform", BENCHMARK + " traffic.pattern=uniform", (200, 700), 2580),
     Budget("adversarial", BENCHMARK + " traffic.pattern=adversarial", (900, 1400), 4750),
-    Budget("crossbar", BENCHMARK + " router.model=crossbar", (100, 300), 4960),
-    Budget("Cray XC", CRAY_XC, (400, 1400), 5270),
+    Budget("crossbar", BENCHMARK + " router.model=crossbar", (100, 300), 4370),
+    Budget("Cray XC", CRAY_XC, (400, 1400), 4650),
     Budget("allreduce", ALLREDUCE, (1, 2), 8520),
-    Budget("bisection", BISECTION + " job.swap.size=512KiB", (1, 2), 4510),
+    Budget("bisection", BISECTION + " job.swap.size=512KiB", (1, 2), 4220),
     Budget("coarse", BISECTION + " job.swap.size=4MiB run.resolution=auto", (1, 2), 1640),
-    Budget("Ultra Ethernet", ULTRA_ETHERNET, (200, 600), 4890),
+    Budget("Ultra Ethernet", ULTRA_ETHERNET, (200, 600), 4640),
 )
 HEADROOM = 1.08
 QUIETLY = ("-o", "none", "--json", "--quiet")
