@@ -20,7 +20,7 @@ typedef struct {
     dfp_graph_topology *graph;
     uint32_t first_edge; /* The first target's. */
     router_state *states;
-    uint16_t *frontiers[2]; /* Likewise by distance: the routers that have a target there. */
+    uint16_t *levels[2]; /* Likewise by distance: the routers that have a target there. */
 } search;
 
 /* The sum of one router's cables that lead nearer to one target. */
@@ -120,7 +120,7 @@ static void find_ways(const search *from, uint32_t router, uint32_t distance)
     }
 }
 
-/* Makes the frontier at a distance from the `count` routers of the one before, and returns its size. */
+/* Makes the level at a distance from the `count` routers of the one before, and returns its size. */
 static size_t advance(const search *from, size_t count, uint32_t distance)
 {
     const dfp_graph_topology *graph = from->graph;
@@ -128,7 +128,7 @@ static size_t advance(const search *from, size_t count, uint32_t distance)
     size_t found = 0;
 
     for (size_t i = 0; i < count; i++) {
-        const uint32_t router = from->frontiers[before][i];
+        const uint32_t router = from->levels[before][i];
         const dfp_graph_router *at = &graph->routers.items[router];
         const uint64_t targets = from->states[router].at_distance[before];
 
@@ -136,7 +136,7 @@ static size_t advance(const search *from, size_t count, uint32_t distance)
             router_state *next = &from->states[graph->ends[end].router];
             const uint64_t fresh = targets & ~next->reached;
 
-            from->frontiers[now][found] = graph->ends[end].router;
+            from->levels[now][found] = graph->ends[end].router;
             found += (fresh != 0) & !next->at_distance[now];
             next->at_distance[now] |= fresh;
             next->reached |= fresh;
@@ -173,7 +173,7 @@ static bool run_search(const search *from, dfp_error *error)
     for (uint32_t target = 0; target < count; target++) {
         const uint32_t router = router_of_edge(graph, from->first_edge + target);
 
-        from->frontiers[0][target] = (uint16_t)router;
+        from->levels[0][target] = (uint16_t)router;
         from->states[router].reached = from->states[router].at_distance[0] = UINT64_C(1) << target;
         from->states[router].paths[target] = 1;
         ways_from(from, router)[target] = (dfp_graph_way){.paths = 1};
@@ -183,11 +183,11 @@ static bool run_search(const search *from, dfp_error *error)
         const uint32_t now = distance & 1;
 
         if (found && distance > DFP_GRAPH_MOST_HOPS)
-            return refuse_distance(from, from->frontiers[now][0], distance, error);
+            return refuse_distance(from, from->levels[now][0], distance, error);
         for (size_t i = 0; i < found; i++)
-            find_ways(from, from->frontiers[now][i], distance);
+            find_ways(from, from->levels[now][i], distance);
         for (size_t i = 0; i < count; i++)
-            from->states[from->frontiers[!now][i]].at_distance[!now] = 0;
+            from->states[from->levels[!now][i]].at_distance[!now] = 0;
         count = found;
     }
     for (uint32_t router = 0; router < graph->shape.routers; router++)
@@ -201,7 +201,7 @@ static bool run_search(const search *from, dfp_error *error)
 bool dfp_graph_find_paths(dfp_graph_topology *graph, dfp_error *error)
 {
     const size_t routers = graph->shape.routers;
-    /* `advance` writes one place beyond a frontier's end. */
+    /* `advance` writes one place beyond a level's end. */
     search from = {
         graph, 0, DFP_NEW(router_state, routers), {DFP_NEW(uint16_t, routers + 1), DFP_NEW(uint16_t, routers + 1)}};
     bool ok = true;
@@ -211,7 +211,7 @@ bool dfp_graph_find_paths(dfp_graph_topology *graph, dfp_error *error)
     for (; ok && from.first_edge < graph->shape.edge_routers; from.first_edge += TARGETS)
         ok = run_search(&from, error);
     free(from.states);
-    free(from.frontiers[0]);
-    free(from.frontiers[1]);
+    free(from.levels[0]);
+    free(from.levels[1]);
     return ok;
 }
