@@ -45,6 +45,7 @@ static void find_offers(const dfp_graph_topology *graph, dfp_demand *demand, uin
 typedef struct {
     uint8_t *hops;
     uint16_t *paths, *order;
+    uint16_t *nearer; /* The cables of one router that lead towards the target. */
 } column;
 
 /* Orders the routers by their distance from an edge router. */
@@ -69,7 +70,7 @@ static void read_column(const dfp_graph_topology *graph, uint32_t edge, column t
 /* Passes the routers' `flows` on towards a column's target, from the farthest in. */
 static void drain(const dfp_graph_topology *graph, column to, double *flows, double *loads)
 {
-    uint16_t nearer[DFP_GRAPH_MAX_PORTS];
+    uint16_t *nearer = to.nearer;
 
     for (uint32_t i = graph->shape.routers; --i;) {
         const uint32_t router = to.order[i], hops = to.hops[router];
@@ -99,7 +100,8 @@ void dfp_graph_link_loads(const void *self, dfp_path_kind kind, dfp_demand *dema
     const dfp_graph_topology *graph = self;
     const size_t routers = graph->shape.routers;
     double *flows = DFP_NEW(double, routers *TARGETS_AT_ONCE);
-    const column to = {DFP_NEW(uint8_t, routers), DFP_NEW(uint16_t, routers), DFP_NEW(uint16_t, routers)};
+    const column to = {DFP_NEW(uint8_t, routers), DFP_NEW(uint16_t, routers), DFP_NEW(uint16_t, routers),
+                       DFP_NEW(uint16_t, graph->shape.router_ports)};
 
     (void)kind;
     for (uint32_t first = 0; first < graph->shape.edge_routers; first += TARGETS_AT_ONCE) {
@@ -115,6 +117,7 @@ void dfp_graph_link_loads(const void *self, dfp_path_kind kind, dfp_demand *dema
     free(to.hops);
     free(to.paths);
     free(to.order);
+    free(to.nearer);
 }
 
 /* Detours, and paths beyond DFP_MAX_LANES, are samples that only a walk follows exactly. */
