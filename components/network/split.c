@@ -6,7 +6,7 @@
 const dfp_routing *dfp_split_obstacle(const dfp_model *model)
 {
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++) {
-        const dfp_model *own = model->qos ? &model->qos->items[i].model : model;
+        const dfp_model *own = dfp_model_of_class(model, i);
 
         if ((own->needs.state_bytes || own->needs.tick_ps) && !own->routing->allows_split)
             return own->routing;

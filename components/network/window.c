@@ -26,7 +26,7 @@ static void copy_published(const dfp_model *model, const dfp_unit *unit, dfp_par
     if (unit->nodes)
         parcel->count = 0;
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++) {
-        const dfp_model *own = model->qos ? &model->qos->items[i].model : model;
+        const dfp_model *own = dfp_model_of_class(model, i);
         const size_t bytes = own->needs.published_bytes;
 
         for (size_t router = 0; bytes && router < unit->routers; router++, taken += bytes) {

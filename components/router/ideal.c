@@ -33,7 +33,7 @@ static bool prepare(void *self, const dfp_model *model, dfp_text *notices, dfp_e
     (void)notices, (void)error;
     config->by_age = config->order == OLDEST || (config->order == BY_TOPOLOGY && model->shape.favours_age);
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
-        config->reserves_credit |= (model->qos ? &model->qos->items[i].model : model)->routing->outcomes != NULL;
+        config->reserves_credit |= dfp_model_of_class(model, i)->routing->outcomes != NULL;
     return true;
 }
 

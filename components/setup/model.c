@@ -160,7 +160,7 @@ static const char *mistake_in(const dfp_routing *routing, const dfp_routing_need
 static bool check_needs(const dfp_model *model, dfp_error *error)
 {
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++) {
-        const dfp_model *own = model->qos ? &model->qos->items[i].model : model;
+        const dfp_model *own = dfp_model_of_class(model, i);
         const char *mistake = mistake_in(own->routing, &own->needs);
 
         if (mistake)
@@ -319,7 +319,7 @@ static bool suits_routing(const dfp_model *own, dfp_error *error)
 static bool suits_routings(const dfp_model *model, dfp_error *error)
 {
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
-        if (!suits_routing(model->qos ? &model->qos->items[i].model : model, error))
+        if (!suits_routing(dfp_model_of_class(model, i), error))
             return false;
     return true;
 }

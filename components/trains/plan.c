@@ -64,7 +64,7 @@ static const char *obstacle_in_network(const dfp_model *model)
             return "links fail or recover during the run, and packets are lost one by one";
     }
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++) {
-        const dfp_routing_needs *needs = model->qos ? &model->qos->items[i].model.needs : &model->needs;
+        const dfp_routing_needs *needs = &dfp_model_of_class(model, i)->needs;
 
         if (needs->watches_commits || needs->watches_credits || needs->times_packets)
             return "the routing depends on the timing of single packets";
@@ -203,7 +203,7 @@ static const char *obstacle_in_routing(const dfp_model *model)
     if (model->congestion->allows || model->run.trains_per_message != DFP_UNSET)
         return NULL;
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
-        if (clogs_slowly(model->qos ? &model->qos->items[i].model : model))
+        if (clogs_slowly(dfp_model_of_class(model, i)))
             return "without congestion control, this routing lets congestion spread too slowly for trains to show it; "
                    "giving run.trains_per_message lifts this";
     return NULL;
@@ -217,8 +217,8 @@ static void size_trains(const dfp_model *model, dfp_train_plan *plan)
 
     for (uint32_t i = 0; i < dfp_traffic_class_count(model); i++)
         if (plan->classes >> i & 1)
-            for_routing = dfp_max(for_routing, trains_for_routing(model->qos ? &model->qos->items[i].model : model,
-                                                                  model->congestion->allows));
+            for_routing =
+                dfp_max(for_routing, trains_for_routing(dfp_model_of_class(model, i), model->congestion->allows));
     plan->top_width = top_width(model);
     plan->least_trains =
         dfp_given_or(model->run.trains_per_message, dfp_max(least_trains(model, plan->top_width), for_routing));

@@ -19,8 +19,7 @@ typedef struct {
 static const dfp_param params[] = {
     {"root", DFP_STRING, offsetof(updown, root), "auto",
      "The router at the top: its number, or its ID or name in braces. With auto: that of endpoint 0, which leaves a "
-     "fat "
-     "tree all its shortest paths.",
+     "fat tree all its shortest paths.",
      .word = "auto"},
     DFP_TABLE_PARAMS,
     {0},

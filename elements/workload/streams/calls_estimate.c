@@ -93,11 +93,6 @@ static void add_step(dfp_outline *outline, const dfp_outline_step *step)
     self->whole->add_step(self->whole, &passed);
 }
 
-static void keep_stage(dfp_outline *outline)
-{
-    (void)outline;
-}
-
 static void outline_kind(const dfp_calls *calls, kind alike, double repeats, const dfp_model *model, dfp_random *random,
                          dfp_outline *outline)
 {
@@ -107,7 +102,7 @@ static void outline_kind(const dfp_calls *calls, kind alike, double repeats, con
     for (uint64_t i = 0; (length = dfp_outline_draw(alike.count, most, i, random, &drawn)); i++) {
         const dfp_call *call = alike.calls[drawn];
         const dfp_job part = job_of(calls, call);
-        relay self = {{outline->of_background, begin_chain, add_step, keep_stage},
+        relay self = {{outline->of_background, begin_chain, add_step, dfp_outline_ignore_stage},
                       outline,
                       calls->groups.items[call->name.group].members,
                       (double)length,
