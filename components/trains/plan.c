@@ -154,7 +154,8 @@ static bool has_parallel_paths(const dfp_model *model)
     dfp_random random = {0};
 
     for (uint32_t i = 0; i < PAIRS; i++) {
-        const uint32_t router = dfp_shape_router_of(&model->shape, dfp_random_below(&random, model->shape.endpoints));
+        const uint32_t nic = dfp_nic_of(model, dfp_random_below(&random, model->shape.endpoints));
+        const uint32_t router = model->topology->peer(model->topology_self, nic, 0).node;
         dfp_path path;
 
         if (model->topology->path(model->topology_self, DFP_MINIMAL, router,
